@@ -1,0 +1,61 @@
+"""From finished shards to the `communities` group, with labels aligned and K chosen."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import dask.array
+import numpy as np
+import xarray as xr
+
+from .communities.align import match, order_after, stability
+from .communities.model import aic
+from .store import schema
+from .store.shards import Results
+
+
+def assemble_communities(
+    data: xr.Dataset, shards: Mapping[tuple[int, int], str], results: Results
+) -> xr.Dataset:
+    """`shards` names the shard of each (replicate, K). theta and phi are left lazy."""
+    replicates, ks = (sorted(set(labels)) for labels in zip(*shards, strict=True))
+    names = np.array([[shards[replicate, k] for k in ks] for replicate in replicates])
+    plots, species, most = data.sizes["plot"], data.sizes["species"], ks[-1]
+    values: dict[str, Any] = {
+        variable: np.array([[results.load(name, variable) for name in row] for row in names])
+        for variable in ("log_likelihood", "heldout", "converged")
+    }
+    values["aic"] = aic(values["log_likelihood"], plots, species, np.array(ks))
+    values["selected_K"] = ks[values["aic"].min(axis=0).argmin()]
+    values["best_replicate"] = values["log_likelihood"].argmax(axis=0)
+    values["stability"] = np.empty(len(ks))
+    values["share"], values["agreement"] = np.full((2, *names.shape, most), np.nan)
+
+    orders = {}
+    reference = np.empty((0, species))
+    for column, (k, best) in enumerate(zip(ks, values["best_replicate"], strict=True)):
+        phis = [results.load(name, "phi") for name in names[:, column]]
+        shares = [results.load(name, "share") for name in names[:, column]]
+        reference = phis[best][order_after(reference, phis[best], shares[best])]
+        values["stability"][column] = stability(phis)
+        for row, name in enumerate(names[:, column]):
+            orders[name], values["agreement"][row, column, :k] = match(reference, phis[row])
+            values["share"][row, column, :k] = shares[row][orders[name]]
+
+    def lazy(variable: str, shape: tuple[int, int], community_axis: int) -> dask.array.Array:
+        def chunk(block_id: tuple[int, ...]) -> np.ndarray:
+            name = names[block_id[:2]]
+            fitted = results.load(name, variable).take(orders[name], axis=community_axis)
+            padded = np.full(shape, np.nan, np.float32)
+            padded[: fitted.shape[0], : fitted.shape[1]] = fitted
+            return padded[None, None]
+
+        chunks = ((1,) * len(replicates), (1,) * len(ks), *((size,) for size in shape))
+        # Naming the array spares Dask from hashing every result that `chunk` can reach.
+        return dask.array.map_blocks(
+            chunk, chunks=chunks, meta=np.empty((0,) * 4, np.float32), name=variable
+        )
+
+    values["theta"] = lazy("theta", (plots, most), community_axis=1)
+    values["phi"] = lazy("phi", (most, species), community_axis=0)
+    coords = {"replicate": replicates, "K": ks, "community": np.arange(1, most + 1)}
+    return schema.build(schema.COMMUNITIES, values, {**coords, **data["counts"].coords.variables})

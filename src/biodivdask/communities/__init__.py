@@ -1,0 +1,1 @@
+"""Component communities (Valle et al. 2014). This package knows arrays only."""

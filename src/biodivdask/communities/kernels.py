@@ -1,0 +1,42 @@
+"""How the numba kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache, wraps
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite.binding import get_host_cpu_features
+
+inlined: Callable[..., Any] = numba.njit(inline="always", error_model="numpy")
+
+
+@cache
+def source_hash() -> str:
+    """Changes with any code that could change a fit, so nothing stale is ever reused."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(b"".join(sources)).hexdigest()
+
+
+def kernel(function: Any) -> Callable[..., Any]:
+    """Compile for each vector width, into a cache file of its own.
+
+    numba numbers a function's cached variants without a lock, so workers that compile
+    two widths at once could each load the other's code. It also misses edits to a callee.
+    """
+
+    @cache
+    def variant(dtypes: tuple[np.dtype, ...]) -> Any:
+        identity = repr((dtypes, source_hash(), get_host_cpu_features().flatten()))
+        named = FunctionType(function.__code__, function.__globals__)
+        named.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:12]
+        return numba.njit(named, nogil=True, cache=True, error_model="numpy")
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return variant(tuple(a.dtype for a in arguments if isinstance(a, np.ndarray)))(*arguments)
+
+    return call

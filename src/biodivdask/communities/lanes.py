@@ -1,0 +1,170 @@
+"""Explicit float32 vectors for numba, one community to a lane.
+
+LLVM does not vectorise loops as short as K by itself. These types map to its
+generic vectors, which it lowers to AVX-512, AVX2 or NEON alike. Sums run in a
+fixed order, so a result does not depend on the width of the hardware's vectors.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+from numba.extending import models, overload, register_model
+
+from .kernels import inlined
+
+NARROWEST = 8
+CACHE_LINE = 64
+FLOAT, INDEX = ir.FloatType(), ir.IntType(32)
+f32 = np.float32
+intrinsic: Callable[..., Any] = extending.intrinsic  # its hints keep the typing argument
+
+
+def padded(matrix: np.ndarray) -> np.ndarray:
+    """Copy a matrix into aligned rows for `load`, zero-padded to a power of two."""
+    rows, columns = matrix.shape
+    width = max(NARROWEST, 1 << (columns - 1).bit_length())
+    size = rows * width * 4
+    buffer = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -buffer.ctypes.data % CACHE_LINE
+    # The width is part of the dtype, so numba compiles one kernel for each width.
+    vectors = buffer[start : start + size].view([("lanes", np.float32, (width,))])
+    vectors["lanes"][:, :columns] = matrix
+    return vectors
+
+
+class Lanes(types.Type):
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(name=f"Lanes({width})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(FLOAT, lanes.width))
+
+
+def _lanes_of(rows: Any) -> Lanes:
+    return Lanes(rows.dtype.size // 4)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    rows = context.make_array(signature.args[0])(context, builder, args[0])
+    vector = context.get_value_type(_lanes_of(signature.args[0]))
+    row = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.gep(builder.bitcast(rows.data, vector.as_pointer()), [row])
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(INDEX, len(order)), order)
+    return builder.shuffle_vector(vector, vector, mask)
+
+
+def _vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    """The arguments as vectors, with each scalar repeated in every lane."""
+    lanes = signature.return_type
+    empty = ir.Constant(context.get_value_type(lanes), None)
+
+    def spread(value: Any, kind: Any) -> Any:
+        scalar = context.cast(builder, value, kind, types.float32)
+        return _shuffle(builder, builder.insert_element(empty, scalar, INDEX(0)), [0] * lanes.width)
+
+    return [
+        value if kind == lanes else spread(value, kind)
+        for value, kind in zip(args, signature.args, strict=True)
+    ]
+
+
+@intrinsic
+def load(typing: Any, rows: Any, row: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, args), align=4)
+
+    return _lanes_of(rows)(rows, row), build
+
+
+@intrinsic
+def store(typing: Any, rows: Any, row: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _pointer(context, builder, signature, args), align=4)
+
+    return types.void(rows, row, vector), build
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums, half = args[0], vector.width // 2
+        while half:
+            low = _shuffle(builder, sums, list(range(half)))
+            high = _shuffle(builder, sums, list(range(half, 2 * half)))
+            sums, half = builder.fadd(low, high), half // 2
+        return builder.extract_element(sums, INDEX(0))
+
+    return types.float32(vector), build
+
+
+@intrinsic
+def multiply_add(typing: Any, vector: Any, factor: Any, addend: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = args[0].type
+        function = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(kind, [kind] * 3), f"llvm.fmuladd.v{vector.width}f32"
+        )
+        return builder.call(function, _vectors(context, builder, signature, args))
+
+    return vector(vector, factor, addend), build
+
+
+@intrinsic
+def _split_exponent(typing: Any, vector: Any) -> Any:
+    """Write each positive x as m * 2**e, with m between sqrt(1/2) and sqrt(2)."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers = ir.VectorType(INDEX, vector.width)
+        sqrt_half, mantissa_bits = (integers([n] * vector.width) for n in (0x3F3504F3, 23))
+        bits = builder.bitcast(args[0], integers)
+        exponent = builder.ashr(builder.sub(bits, sqrt_half), mantissa_bits)
+        mantissa = builder.sub(bits, builder.shl(exponent, mantissa_bits))
+        parts = builder.bitcast(mantissa, args[0].type), builder.sitofp(exponent, args[0].type)
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(vector, 2)(vector), build
+
+
+@inlined
+def x_log_x(x: Any) -> Any:
+    """x log x for x >= 0, to about six digits, from the series for artanh."""
+    mantissa, exponent = _split_exponent(x)
+    z = (mantissa - 1) / (mantissa + 1)
+    square = z * z
+    series = multiply_add(multiply_add(square, 2 / 5, 2 / 3), square, 2)
+    return x * multiply_add(exponent, np.log(2), z * series)
+
+
+def _define(function: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
+    """Make `function(vector, vector or scalar)` work lane by lane."""
+
+    @intrinsic
+    def lanewise(typing: Any, left: Any, right: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return instruction(builder, *_vectors(context, builder, signature, args))
+
+        return left(left, right), build
+
+    @overload(function)
+    def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the signatures
+        return (lambda left, right: lanewise(left, right)) if isinstance(left, Lanes) else None
+
+
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
+_define(np.maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_define(np.minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))

@@ -1,0 +1,89 @@
+"""The search for the highest of the likelihood's many peaks."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import cycle, islice
+
+import numpy as np
+from scipy import sparse
+
+from .em import Smoothing, climb
+from .model import Cells, Mixture
+from .moves import add_community, blur, closest_pairs, merge
+from .partition import anneal
+
+# Keeps every share far enough from zero that a short climb can raise it again.
+SEARCHING = Smoothing(theta=1e-3, phi=1e-2)
+FIRST_SAMPLE = 80_000  # the most cells on which a search begins
+GROWTH = 4  # from one sample to the next
+EFFORT = 2_400_000  # cells times proposals, on each sample
+MOST_PROPOSALS = 100
+PATIENCE = 21  # proposals in a row that gain less than one unit
+STEPS = 30  # of EM, before a proposal is judged
+MERGES_TRIED = 3
+
+
+def explore(counts: sparse.csr_array, k: int, rng: np.random.Generator) -> np.ndarray:
+    """Find phi from nothing. A large table is searched on growing samples of its plots."""
+    plots, species = counts.shape
+    sizes = [plots]
+    while sizes[0] / plots * counts.nnz > FIRST_SAMPLE and sizes[0] > 100 * k:
+        sizes.insert(0, sizes[0] // GROWTH)
+    shuffled = rng.permutation(plots)
+    samples = [Cells(counts[shuffled[:size]]) for size in sizes[:-1] or sizes]
+    phi = anneal(samples[0], rng.integers(k, size=species), k, rng, hottest=0.2, sweeps=60).phi
+    for sample in samples:
+        phi = improve(sample, phi, rng).phi
+    return phi
+
+
+def improve(cells: Cells, phi: np.ndarray, rng: np.random.Generator) -> Mixture:
+    """Climb from phi, then propose jumps to other peaks and keep those that are higher."""
+    best = climb(cells, Mixture.from_communities(len(cells.order), phi), SEARCHING, STEPS)
+    proposals = min(EFFORT // cells.counts.nnz, MOST_PROPOSALS) if best.mixture.k > 1 else 0
+    failures = 0
+    for move in islice(cycle(_MOVES), proposals):
+        proposal = climb(cells, move(cells, best.mixture, rng), SEARCHING, STEPS)
+        gain = proposal.log_likelihood - best.log_likelihood
+        if gain > 0:
+            best = proposal
+        failures = 0 if gain > 1 else failures + 1
+        if failures == PATIENCE:
+            break
+    return best.mixture
+
+
+def _regroup_species(cells: Cells, mixture: Mixture, rng: np.random.Generator) -> Mixture:
+    home = (mixture.phi * mixture.sizes(cells.plot_totals)).argmax(axis=1)
+    return anneal(cells, home, mixture.k, rng, hottest=0.1, sweeps=15)
+
+
+def _swap_communities(
+    cells: Cells, mixture: Mixture, rng: np.random.Generator, keep_new: bool = False
+) -> Mixture:
+    """Add up to three communities, then merge back down to K.
+
+    A weak but real community looks cheap to merge until it has had time to grow,
+    so `keep_new` merges only the old ones.
+    """
+    k, added = mixture.k, int(rng.integers(1, 4))
+    if keep_new:
+        added = min(added, k - 1)
+    for _ in range(added):
+        mixture = add_community(cells, mixture, rng)
+    mixture = climb(cells, blur(cells, mixture), SEARCHING, 20).mixture
+    while mixture.k > k:
+        pairs = closest_pairs(cells, mixture, among=mixture.k - added if keep_new else mixture.k)
+        trials = (
+            climb(cells, blur(cells, merge(cells, mixture, *pair)), SEARCHING, 6)
+            for pair in pairs[:MERGES_TRIED]
+        )
+        mixture = max(trials, key=lambda peak: peak.log_likelihood).mixture
+    return mixture
+
+
+_MOVES: list[Callable[[Cells, Mixture, np.random.Generator], Mixture]] = [
+    _regroup_species,
+    _swap_communities,
+    partial(_swap_communities, keep_new=True),
+]

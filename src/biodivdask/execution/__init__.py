@@ -1,0 +1,1 @@
+"""The cluster, and running shards on it."""

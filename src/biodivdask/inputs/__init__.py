@@ -1,0 +1,1 @@
+"""Tables and FIA data, read into one kind of Dataset."""

@@ -1,0 +1,94 @@
+"""The Dataset that every reader gives: `counts(plot, species)`, and what is known of each."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from ..errors import InputError, some
+
+BLOCK_CELLS = 4_000_000  # the most cells made dense at once
+
+
+class _SparseBackend(BackendArray):
+    """Looks to xarray like an array on disk: only the part that is used becomes dense."""
+
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        self.matrix, self.shape, self.dtype = matrix, matrix.shape, matrix.dtype
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
+        return indexing.explicit_indexing_adapter(
+            key, self.shape, indexing.IndexingSupport.OUTER, self._dense
+        )
+
+    def _dense(self, key: tuple[Any, Any]) -> np.ndarray:
+        rows, columns = (np.arange(size)[part] for size, part in zip(self.shape, key, strict=True))
+        block = self.matrix[rows.ravel()][:, columns.ravel()]
+        return block.toarray().reshape(rows.shape + columns.shape)
+
+
+def counts_variable(matrix: sparse.csr_array) -> xr.Variable:
+    return xr.Variable(("plot", "species"), indexing.LazilyIndexedArray(_SparseBackend(matrix)))
+
+
+def from_cells(
+    plot: np.ndarray,
+    species: np.ndarray,
+    counts: np.ndarray,
+    plot_labels: Iterable[object],
+    species_labels: Iterable[object],
+) -> xr.Dataset:
+    """Build the Dataset from row and column numbers. Repeated cells are added up."""
+    labels = {"plot": text(plot_labels), "species": text(species_labels)}
+    shape = len(labels["plot"]), len(labels["species"])
+    if np.all((counts % 1 == 0) & (np.abs(counts) < 2**53)):
+        counts = counts.astype(np.int64)
+    matrix = sparse.csr_array((counts, (plot, species)), shape=shape)
+    return xr.Dataset({"counts": counts_variable(matrix)}, coords=labels)
+
+
+def text(values: Iterable[object]) -> np.ndarray:
+    """Strings as zarr v3 stores them; a missing value is the empty string."""
+    return pd.Series(list(values), dtype=object).fillna("").astype(str).to_numpy(object)
+
+
+def block_rows(data: xr.Dataset) -> int:
+    return max(1, BLOCK_CELLS // data.sizes["species"])
+
+
+def sparse_counts(data: xr.Dataset) -> sparse.csr_array:
+    counts, step = data["counts"].variable, block_rows(data)
+    blocks = (
+        counts.isel(plot=slice(first, first + step)).transpose("plot", "species").to_numpy()
+        for first in range(0, data.sizes["plot"], step)
+    )
+    return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+
+
+def require_unique(labels: Iterable[object], what: str, advice: str = "") -> None:
+    index = pd.Index(labels)
+    if index.has_duplicates:
+        repeated = index[index.duplicated()].unique()
+        raise InputError(f"Each {what} must occur once, but {some(repeated)} is repeated. {advice}")
+
+
+def with_notes(data: xr.Dataset, *notes: str) -> xr.Dataset:
+    """Add lines to the account of what was read and left out."""
+    return data.assign_attrs(notes="\n".join(filter(None, [data.attrs.get("notes"), *notes])))
+
+
+def with_sources(data: xr.Dataset, paths: Iterable[Path], **settings: Any) -> xr.Dataset:
+    """Record the files that were read, by content, and the settings that they were read with."""
+    hashes = {}
+    for path in dict.fromkeys(paths):
+        with path.open("rb") as file:
+            hashes[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+    return data.assign_attrs(input_hashes=json.dumps(hashes), read_with=json.dumps(settings))

@@ -1,0 +1,72 @@
+"""Delimited text, streamed by Arrow."""
+
+import csv
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from typing import IO
+
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from ..errors import InputError
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+BLOCK_BYTES = 1 << 22
+
+
+@contextmanager
+def reading(name: object) -> Iterator[None]:
+    """Turn a failure to read a file into a message that names it."""
+    try:
+        yield
+    except UnicodeError:
+        raise InputError(f"{name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+    except (pa.ArrowInvalid, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        reason = str(error)[:300]
+        if "UTF8" in reason:
+            reason = "it is not UTF-8 text. Save it as 'CSV UTF-8'."
+        elif "Expected" in reason:
+            reason += ". The first line must be the header, with a name for every column."
+        raise InputError(f"Cannot read {name}: {reason}") from None
+
+
+class Delimited:
+    """A file whose first line that is not blank is its header."""
+
+    def __init__(self, name: str, opener: Opener) -> None:
+        self.name, self._opener = name, opener
+        with reading(name), opener() as file:
+            lines = (line.decode("utf-8-sig") for line in file.read(BLOCK_BYTES).splitlines())
+            filled = ((n, line) for n, line in enumerate(lines, 1) if line.strip(" ,;\t|"))
+            self._header_lines, header = next(filled, (0, ""))
+        if not header:
+            raise InputError(f"{name} is empty.")
+        try:
+            self.delimiter = csv.Sniffer().sniff(header[:10_000], ",;\t|").delimiter
+        except csv.Error:
+            raise InputError(
+                f"The first line of {name} must be a header with commas, semicolons or tabs "
+                f"between its names, but it is {header[:60]!r}. Remove any title above the header."
+            ) from None
+        names = next(csv.reader([header], delimiter=self.delimiter, skipinitialspace=True))
+        self.columns = [name.strip() for name in names]
+
+    def batches(self, types: Mapping[int, pa.DataType]) -> Iterator[pa.RecordBatch]:
+        """The columns at these positions, in this order. Text is never taken for missing."""
+        names = [str(position) for position in range(len(self.columns))]
+        wanted = {names[position]: kind for position, kind in types.items()}
+        with reading(self.name), self._opener() as file:
+            yield from arrow_csv.open_csv(
+                file,
+                arrow_csv.ReadOptions(
+                    column_names=names, skip_rows=self._header_lines, block_size=BLOCK_BYTES
+                ),
+                arrow_csv.ParseOptions(
+                    delimiter=self.delimiter,
+                    newlines_in_values=True,
+                    invalid_row_handler=lambda row: "error" if row.text.strip(" ,;\t|") else "skip",
+                ),
+                arrow_csv.ConvertOptions(column_types=wanted, include_columns=list(wanted)),
+            )

@@ -1,0 +1,1 @@
+"""The US Forest Inventory and Analysis database."""

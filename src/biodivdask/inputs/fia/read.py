@@ -1,0 +1,136 @@
+"""FIA data as a Dataset: the counts, and what is known of each plot and species."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import xarray as xr
+
+from ...study import FiaFilter
+from ..dataset import from_cells, text, with_notes, with_sources
+from .states import STATES
+from .tables import REFERENCE_TABLES, SURVEY_TABLES, Table, find_tables, schema_of
+from .visits import LOCATION, Selection
+
+MG_PER_HECTARE = 0.00112085116  # in a pound per acre
+ACRES_PER_HECTARE, METRES_PER_INCH = 2.4710538147, 0.0254
+
+Source = str | os.PathLike[str]
+
+
+def read_fia(source: Source | Iterable[Source], *more: Source, **rules: Any) -> xr.Dataset:
+    """Read FIA plots from state zips, table zips, CSV files or folders, and SQLite files.
+
+    The rules default to the filter of Valle et al. (2014): `years` (first and last, such as
+    `(2008, 2012)`; default all), `min_diameter=5.0` inches, `min_trees=10`, `min_forested=1.0`
+    and `designs=[1]`. The result's `dropped` counts the plot visits that each rule removed.
+    """
+    checked = FiaFilter.checked(**rules)
+    sources = [source] if isinstance(source, str | os.PathLike) else list(source)
+    with find_tables([Path(path).expanduser() for path in (*sources, *more)]) as tables:
+        names = _reference(tables["REF_SPECIES"], "SPCD", ["COMMON_NAME", "GENUS", "SPECIES"])
+        types = _reference(tables["REF_FOREST_TYPE"], "VALUE", ["MEANING", "TYPGRPCD"])
+        selection = Selection(tables, checked)
+    visits, trees = selection.visits, selection.trees
+    species, codes = pd.factorize(trees["SPCD"].astype(int), sort=True)
+    plots = visits.index.get_indexer(trees["visit"])
+    data = from_cells(plots, species, np.ones(len(trees)), visits["CN"], codes)
+    data = data.assign(_plot_variables(selection, types))
+    if names is not None:
+        names = names.reindex(codes).fillna("")
+        data = data.assign_coords(
+            common_name=("species", text(names["COMMON_NAME"])),
+            scientific_name=(
+                "species",
+                text((names["GENUS"] + " " + names["SPECIES"]).str.strip()),
+            ),
+        )
+    data = data.assign_coords(rule=text(selection.dropped))
+    data["dropped"] = (
+        "rule",
+        list(selection.dropped.values()),
+        {"long_name": "plot visits dropped by each rule, in the order applied"},
+    )
+    used = [table for kind in SURVEY_TABLES for table in tables[kind]]
+    used += [table for kind in REFERENCE_TABLES for table in tables[kind][:1]]
+    data = with_sources(data, (table.path for table in used), fia=checked.model_dump())
+    return with_notes(data, *_account(data, selection))
+
+
+def _reference(tables: list[Table], key: str, columns: list[str]) -> pd.DataFrame | None:
+    if not tables:
+        return None
+    tables[0].require([key])
+    batches = [schema_of([key, *columns]).empty_table(), *tables[0].batches([key, *columns])]
+    return pa.concat_tables(batches).to_pandas().dropna(subset=key).groupby(key).first()
+
+
+def _plot_variables(selection: Selection, types: pd.DataFrame | None) -> dict[str, xr.Variable]:
+    visits, trees = selection.visits, selection.trees
+
+    def variable(values: pd.Series, meaning: str, **attrs: str) -> xr.Variable:
+        values = values.reindex(visits.index)
+        array = values.to_numpy() if pd.api.types.is_numeric_dtype(values) else text(values)
+        return xr.Variable("plot", array, {"long_name": meaning, **attrs})
+
+    def per_acre(per_tree: pd.Series) -> pd.Series:
+        return (per_tree * trees["TPA_UNADJ"]).groupby(trees["visit"]).sum(skipna=False)
+
+    codes = visits[LOCATION].astype(int).astype(str)
+    location = codes["STATECD"].str.cat(codes[LOCATION[1:]], sep="-")
+    state = visits["STATECD"].map(STATES).astype(object).fillna(codes["STATECD"])
+    pounds = trees[selection.mass_column] * (2 if selection.mass_column == "CARBON_AG" else 1)
+    square_metres = np.pi * (trees["DIA"] * METRES_PER_INCH / 2) ** 2
+    forest_type = _leading_forest_type(selection.conditions)
+    variables = {
+        "lat": variable(visits["LAT"], "latitude, as displaced by FIA", units="degrees_north"),
+        "lon": variable(visits["LON"], "longitude, as displaced by FIA", units="degrees_east"),
+        "year": variable(visits["INVYR"].astype(int), "inventory year (INVYR)"),
+        "state": variable(state, "state"),
+        "location": variable(location, "STATECD-UNITCD-COUNTYCD-PLOT, the same at every visit"),
+        "forest_type": variable(forest_type, "FORTYPCD that covers most of the plot"),
+        "biomass": variable(
+            per_acre(pounds) * MG_PER_HECTARE,
+            "above-ground dry biomass of the counted trees",
+            units="Mg ha-1",
+            source=selection.mass_column,
+        ),
+        "basal_area": variable(
+            per_acre(square_metres) * ACRES_PER_HECTARE,
+            "basal area of the counted trees",
+            units="m2 ha-1",
+        ),
+    }
+    if types is not None:
+        group = forest_type.map(types["TYPGRPCD"])
+        variables["forest_type_name"] = variable(forest_type.map(types["MEANING"]), "forest type")
+        variables["forest_type_group"] = variable(group.map(types["MEANING"]), "forest type group")
+    return variables
+
+
+def _leading_forest_type(conditions: pd.DataFrame) -> pd.Series:
+    """The type with the most area. Of several types with no areas, none is taken."""
+    forest = conditions[conditions["COND_STATUS_CD"] == 1]
+    areas = forest.groupby(["visit", "FORTYPCD"], as_index=False)["CONDPROP_UNADJ"].sum(min_count=1)
+    areas = areas[areas["CONDPROP_UNADJ"].notna() | ~areas.duplicated("visit", keep=False)]
+    largest = areas.sort_values("CONDPROP_UNADJ", ascending=False, kind="stable")
+    return largest.drop_duplicates("visit").set_index("visit")["FORTYPCD"]
+
+
+def _account(data: xr.Dataset, selection: Selection) -> list[str]:
+    kept, year = data.sizes["plot"], data["year"].values
+    states = " ".join(sorted(set(data["state"].values)))
+    notes = [
+        f"FIA: kept {kept:,} of {kept + sum(selection.dropped.values()):,} plot visits "
+        f"({states}, {year.min()}-{year.max()}). Dropped:",
+        *(f"{count:>9,}  {rule}" for rule, count in selection.dropped.items()),
+    ]
+    if selection.mass_column == "CARBON_AG" and data["biomass"].notnull().any():
+        notes.append("This release has no DRYBIO_AG, so biomass is twice CARBON_AG.")
+    if missing := int(data["biomass"].isnull().sum()):
+        notes.append(f"Biomass is missing on {missing:,} plots, where a counted tree has none.")
+    return notes

@@ -1,0 +1,184 @@
+"""Finding FIA's tables in folders, zips and SQLite files, and streaming their columns."""
+
+import re
+import sqlite3
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...errors import InputError
+from ..delimited import Delimited, Opener, reading
+
+SURVEY_TABLES = ("PLOT", "COND", "TREE")
+REFERENCE_TABLES = ("REF_SPECIES", "REF_FOREST_TYPE")
+SQLITE_SUFFIXES = {".db", ".sqlite", ".sqlite3"}
+# A state has two letters, which keeps RI_SUBP_COND from passing for COND.
+_CSV_NAME = re.compile(
+    rf"(?:([A-Z]{{2}}|ENTIRE)_)?({'|'.join(SURVEY_TABLES + REFERENCE_TABLES)})\.CSV(?:\.GZ)?"
+)
+_REFERENCE_NAME = re.compile(rf"(FIADB_REFERENCE|{'|'.join(REFERENCE_TABLES)})\.(CSV|ZIP)")
+_TEXT_COLUMNS = {"CN", "PLT_CN", "COMMON_NAME", "GENUS", "SPECIES", "MEANING"}
+
+
+class Table:
+    """One table in one file. `region` is the state of its file name, if it has one."""
+
+    def __init__(self, kind: str, region: str, path: Path, name: str) -> None:
+        self.kind, self.region, self.path, self.name = kind, region, path, name
+
+    @cached_property
+    def columns(self) -> list[str]:
+        raise NotImplementedError
+
+    def _stream(self, schema: pa.Schema) -> Iterator[Sequence[pa.Array]]:
+        raise NotImplementedError
+
+    def require(self, columns: Iterable[str]) -> None:
+        if missing := [column for column in columns if column not in self.columns]:
+            raise InputError(
+                f"{self.name} has no column {', '.join(missing)}. "
+                f"Its header starts {', '.join(self.columns[:4])!r}."
+            )
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+        """Stream these columns; one that the table lacks is all missing."""
+        wanted = schema_of(columns)
+        present = schema_of([column for column in columns if column in self.columns])
+        for arrays in self._stream(present):
+            trimmed = [pc.utf8_trim_whitespace(a) if a.type == pa.string() else a for a in arrays]
+            batch = pa.table(trimmed, schema=present)
+            yield pa.concat_tables([wanted.empty_table(), batch], promote_options="default")
+
+
+def schema_of(columns: Iterable[str]) -> pa.Schema:
+    # Keys are text because they outgrow a float; codes are floats because they may be missing.
+    return pa.schema(
+        (column, pa.string() if column in _TEXT_COLUMNS else pa.float64()) for column in columns
+    )
+
+
+class _CsvTable(Table):
+    def __init__(self, named: re.Match[str], path: Path, name: str, opener: Opener) -> None:
+        super().__init__(named[2], named[1] or "", path, name)
+        self._opener = opener
+
+    @cached_property
+    def _file(self) -> Delimited:
+        return Delimited(self.name, self._opener)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return [column.upper() for column in self._file.columns]
+
+    def _stream(self, schema: pa.Schema) -> Iterator[Sequence[pa.Array]]:
+        types = {self.columns.index(field.name): field.type for field in schema}
+        return (batch.columns for batch in self._file.batches(types))
+
+
+class _SqliteTable(Table):
+    def __init__(self, kind: str, path: Path, database: sqlite3.Connection) -> None:
+        super().__init__(kind, str(path), path, f"{kind} in {path}")
+        self._database = database
+
+    @cached_property
+    def columns(self) -> list[str]:
+        described = self._database.execute(f"PRAGMA table_info({self.kind})")
+        return [column[1].upper() for column in described]
+
+    def _stream(self, schema: pa.Schema) -> Iterator[Sequence[pa.Array]]:
+        # SQLite lets a column mix types, so everything is fetched as text and parsed by Arrow.
+        selected = ", ".join(f"NULLIF(CAST({name} AS TEXT), '')" for name in schema.names)
+        with _reading_sqlite(self.name):
+            cursor = self._database.execute(f"SELECT {selected} FROM {self.kind}")
+            while rows := cursor.fetchmany(50_000):
+                columns = zip(zip(*rows, strict=True), schema.types, strict=True)
+                yield [pa.array(values, pa.string()).cast(kind) for values, kind in columns]
+
+
+@contextmanager
+def _reading_sqlite(name: object) -> Iterator[None]:
+    try:
+        with reading(name):
+            yield
+    except sqlite3.Error as error:
+        raise InputError(f"Cannot read {name}: {error}") from None
+
+
+def looks_like_fia(path: Path) -> bool:
+    named = _CSV_NAME.fullmatch(path.name.upper())
+    return (
+        path.is_dir()
+        or path.suffix.lower() in {".zip", *SQLITE_SUFFIXES}
+        or bool(named and named[1])
+    )
+
+
+@contextmanager
+def find_tables(paths: Sequence[Path]) -> Iterator[dict[str, list[Table]]]:
+    """The tables by kind. Reference tables also count when they lie beside an input."""
+    files: list[Path] = []
+    for path in paths:
+        with reading(path):
+            path.stat()
+            files += sorted(path.iterdir()) if path.is_dir() else [path]
+    for path in paths:
+        beside = sorted(path.absolute().parent.glob("*"))
+        files += [file for file in beside if _REFERENCE_NAME.fullmatch(file.name.upper())]
+
+    tables: dict[str, list[Table]] = {kind: [] for kind in SURVEY_TABLES + REFERENCE_TABLES}
+    with ExitStack() as opened:
+        for file in {file.resolve(): file for file in files if file.is_file()}.values():
+            with reading(file):
+                found = [] if file.name.startswith("._") else list(_tables_in(file, opened))
+            if file in paths and not found:
+                raise InputError(
+                    f"{file} holds no FIA table. Tables are known by name, such as RI_PLOT.csv, "
+                    "RI_COND.csv and RI_TREE.csv; other tables are read one at a time, unzipped."
+                )
+            for table in found:
+                tables[table.kind].append(table)
+        _require_complete(tables, paths)
+        yield tables
+
+
+def _tables_in(path: Path, opened: ExitStack) -> Iterator[Table]:
+    if named := _CSV_NAME.fullmatch(path.name.upper()):
+        yield _CsvTable(named, path, str(path), partial(pa.input_stream, path))
+    elif path.suffix.lower() in SQLITE_SUFFIXES:
+        yield from _sqlite_tables(path, path, opened)
+    elif path.suffix.lower() == ".zip":
+        archive = opened.enter_context(zipfile.ZipFile(path))
+        for member in archive.namelist():
+            file = PurePosixPath(member)
+            if named := _CSV_NAME.fullmatch(file.name.upper()):
+                yield _CsvTable(named, path, f"{member} in {path}", partial(archive.open, member))
+            elif file.suffix.lower() in SQLITE_SUFFIXES and not file.name.startswith("._"):
+                folder = opened.enter_context(tempfile.TemporaryDirectory())
+                yield from _sqlite_tables(path, Path(archive.extract(member, folder)), opened)
+
+
+def _sqlite_tables(path: Path, file: Path, opened: ExitStack) -> list[Table]:
+    with _reading_sqlite(path):
+        database = sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)
+        opened.enter_context(closing(database))
+        tables = (_SqliteTable(kind, path, database) for kind in SURVEY_TABLES + REFERENCE_TABLES)
+        return [table for table in tables if table.columns]
+
+
+def _require_complete(tables: dict[str, list[Table]], paths: Sequence[Path]) -> None:
+    surveys = [table for kind in SURVEY_TABLES for table in tables[kind]]
+    if not surveys:
+        raise InputError(
+            f"There is no PLOT, COND or TREE table in {', '.join(map(str, paths))}. "
+            "Folders are not searched below their top level."
+        )
+    for table in surveys:
+        kinds = {other.kind for other in surveys if other.region == table.region}
+        if missing := [kind for kind in SURVEY_TABLES if kind not in kinds]:
+            raise InputError(f"There is no {' or '.join(missing)} table to go with {table.name}.")

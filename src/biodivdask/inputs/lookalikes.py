@@ -1,0 +1,83 @@
+"""Columns and rows that may not be what their place in the table says."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..errors import InputError, some
+from .dataset import sparse_counts
+
+_PLOT = r"(sub)?plot|site|sample|station|quadrat|transect|location|period|core|unit|id|row|index"
+_METADATA = (
+    r"year|yr|month|day|date|time|block|rep(licate)?|treatment|lat(itude)?|lon(g|gitude)?|x|y"
+    r"|easting|northing|elev(ation)?|alt(itude)?|depth|slope|aspect|age|area|richness|biomass"
+)
+_TOTAL = r"(grand |sub)?totals?|sum"
+
+
+def _is(pattern: str, name: str) -> bool:
+    """Whole names only, with an optional "id" or unit: "Plot_ID", "Elevation (m)"."""
+    suffix = r"([ ._]?(id|no|number|name|code)|[ ._]m|\s*\(.*\))?"
+    return bool(re.fullmatch(f"({pattern}){suffix}", name, re.IGNORECASE))
+
+
+def names_plots(column: str) -> bool:
+    return _is(_PLOT, column)
+
+
+def names_species(column: str) -> bool:
+    return _is("species|taxon|taxa|spcd|otu|asv", column)
+
+
+def require_labels(column: pd.Series) -> None:
+    """With no column of labels, the first species would pass for one."""
+    numbers = pd.to_numeric(column, errors="coerce")
+    name = str(column.name)
+    in_sequence = len(numbers) >= 10 and numbers.is_monotonic_increasing
+    if name and not names_plots(name) and numbers.notna().all() and not in_sequence:
+        raise InputError(
+            f"The first column, {name!r}, could hold counts or the names of the plots. "
+            "Name the plot column with --plot; add one if the table has none."
+        )
+
+
+def require_species(names: Collection[str], keep: Collection[str]) -> None:
+    """Refuse columns named like metadata, which would otherwise be counted as species."""
+    if doubtful := [n for n in names if _is(f"{_PLOT}|{_METADATA}", n) and n not in keep]:
+        raise InputError(
+            f"These columns do not look like species: {some(doubtful, 20)}. Name them with "
+            "--metadata, or with --keep if they are species."
+        )
+
+
+def refuse_totals(data: xr.Dataset, keep: Collection[str]) -> None:
+    """Refuse a plot or species that is named like a total, or equals the sum of the others."""
+    counts = sparse_counts(data)
+    for name, matrix in ("plot", counts), ("species", counts.T.tocsr()):
+        labels = data[name].values
+        doubtful = list(labels[pd.Series(labels).str.fullmatch(_TOTAL, case=False)])
+        largest = matrix.sum(axis=1).argmax()
+        adds_up = np.array_equal(2 * matrix[[largest]].toarray()[0], matrix.sum(axis=0))
+        if adds_up and min(matrix.shape) > 3 and matrix.nnz:  # not by chance, in a tiny table
+            doubtful.append(labels[largest])
+        for label in doubtful:
+            if label not in keep:
+                raise InputError(
+                    f"The {name} {label!r} looks like a total. Remove it from the table, or "
+                    f"name it with --keep if it is a real {name}."
+                )
+
+
+def refuse_respellings(data: xr.Dataset, keep: Collection[str]) -> None:
+    """Refuse species that differ only in case or spacing, which would be counted apart."""
+    labels = pd.Series([label for label in data["species"].values if label not in keep], dtype=str)
+    plain = labels.str.normalize("NFKC").str.casefold().str.replace(r"\s+", " ", regex=True)
+    if plain.duplicated().any():
+        alike = labels[plain == plain[plain.duplicated()].iloc[0]]
+        raise InputError(
+            f"The species {some(alike)} differ only in case or spacing. Spell them alike, or "
+            "name them with --keep if they are different species."
+        )

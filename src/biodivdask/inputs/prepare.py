@@ -1,0 +1,80 @@
+"""Checking that a Dataset holds counts of individuals, before any fitting."""
+
+import json
+import re
+
+import numpy as np
+import xarray as xr
+from scipy import sparse
+
+from ..errors import InputError, some
+from .dataset import counts_variable, require_unique, sparse_counts, text, with_notes
+
+MOST_COUNT = 2**31 - 1
+
+
+def prepare_counts(data: xr.Dataset) -> tuple[xr.Dataset, sparse.csr_array]:
+    """The data without its empty plots and absent species, and its counts as a matrix."""
+    data = _storable(data)
+    counts = sparse_counts(data)
+    _require_individuals(data, counts)
+    counts = counts.astype(np.int64)
+    occupied, present = counts.sum(axis=1) > 0, counts.sum(axis=0) > 0
+    for name, kept, left_out, reason in [
+        ("plot", occupied, "empty_plot", "Empty plots"),
+        ("species", present, "absent_species", "Species that never occur"),
+    ]:
+        if not kept.all():
+            labels = text(data[name].values[~kept])
+            data = data.isel({name: kept}).assign_coords({left_out: labels})
+            data = with_notes(data, f"{reason} left out: {len(labels):,} ({some(labels)}).")
+    counts = counts[occupied][:, present]
+    counts.sort_indices()
+    return data.assign(counts=counts_variable(counts)), counts
+
+
+def _storable(data: xr.Dataset) -> xr.Dataset:
+    """A Dataset made by hand may hold what zarr cannot: find out now, not after the fits."""
+    if "counts" not in data or set(data["counts"].dims) != {"plot", "species"}:
+        raise InputError("The Dataset needs a variable 'counts' with dimensions plot and species.")
+    if data["counts"].size == 0 or data["counts"].dtype.kind not in "biuf":
+        raise InputError("The data holds no counts.")
+    data = data.drop_encoding().reset_index(
+        [name for name in ("plot", "species") if name in data.indexes], drop=False
+    )
+    for dim in ("plot", "species"):
+        labels = text(data[dim].values)
+        require_unique(labels, dim)
+        data = data.assign_coords({dim: labels})
+    for name, variable in data.variables.items():
+        if not isinstance(name, str) or re.search(r"[/\\]|^\.*$|^__|^zarr\.json$", name):
+            raise InputError(f"A store cannot hold a variable named {name!r}. Rename it.")
+        if variable.dtype.kind in "OUST" and name not in ("plot", "species"):
+            values = text(variable.values.ravel()).reshape(variable.shape)
+            data[name] = xr.Variable(variable.dims, values, variable.attrs)
+    data.attrs = json.loads(json.dumps(data.attrs, default=str))
+    return data
+
+
+def _require_individuals(data: xr.Dataset, counts: sparse.csr_array) -> None:
+    values = counts.data.astype(np.float64)
+    for wrong, fault in [
+        (~np.isfinite(values), "is missing. Write 0 where a species was absent"),
+        (values < 0, "is negative"),
+        (values != np.floor(values), "is not a whole number. The model needs individuals"),
+        (values > MOST_COUNT, f"is above the limit of {MOST_COUNT:,}"),
+    ]:
+        if wrong.any():
+            cell = wrong.argmax()
+            plot, species = (index[cell] for index in counts.tocoo().coords)
+            raise InputError(
+                f"The count of species {data['species'].values[species]!r} in plot "
+                f"{data['plot'].values[plot]!r} ({values[cell]:.15g}) {fault}."
+            )
+    if counts.nnz == 0:
+        raise InputError("Every count is zero.")
+    if values.max() == 1:
+        raise InputError(
+            "Every count is 0 or 1, so this looks like presence and absence. "
+            "The model needs counts of individuals."
+        )

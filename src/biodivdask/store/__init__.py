@@ -1,0 +1,1 @@
+"""The store: finished shards and published runs."""

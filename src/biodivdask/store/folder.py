@@ -1,0 +1,51 @@
+"""The store's folders, and moving finished work into them all at once."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import InputError
+
+Location = str | os.PathLike[str]
+
+
+class Store:
+    def __init__(self, location: Location) -> None:
+        if "://" in str(location):
+            raise InputError(f"The store must be a folder, not a URL: {location}")
+        self.root = Path(location).expanduser()
+        self.runs, self.shards, self.drafts = (self.root / n for n in ("runs", "shards", "drafts"))
+
+    def require_writable(self) -> None:
+        for folder in self.runs, self.shards, self.drafts:
+            try:
+                nearest = next(p for p in (folder, *folder.parents) if os.path.lexists(p))
+                tempfile.TemporaryFile(dir=nearest).close()
+            except OSError as error:
+                raise InputError(
+                    f"Cannot write to the store {self.root}: {error.strerror}."
+                ) from None
+
+    @contextmanager
+    def drafting(self, final: Path) -> Iterator[Path]:
+        """A path to write to, flushed and renamed at the end: `final` is whole or absent."""
+        for folder in self.drafts, final.parent:
+            folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.drafts, ignore_cleanup_errors=True) as scratch:
+            draft = Path(scratch, final.name)
+            yield draft
+            for path in Path(scratch).rglob("*"):
+                _flush(path)
+            draft.replace(final)
+            _flush(final.parent)
+
+
+def _flush(path: Path) -> None:
+    if path.is_file() or os.name == "posix":  # Windows cannot open a folder
+        descriptor = os.open(path, os.O_RDWR if path.is_file() else os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,92 @@
+"""Publishing runs, and opening them."""
+
+import json
+import platform
+import warnings
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+import zarr
+
+from ..errors import InputError, some
+from .folder import Location, Store
+from .schema import FORMAT_VERSION
+
+_LIBRARIES = [
+    "biodivdask",
+    "dask",
+    "numba",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scipy",
+    "xarray",
+    "zarr",
+]
+_WRITING_THREADS = 2  # each holds one fit in memory
+
+
+def publish(store: Store, groups: Mapping[str, xr.Dataset], attrs: Mapping[str, Any]) -> str:
+    """Write a run chunk by chunk, show it to readers only once it is whole, and give its id."""
+    now = datetime.now(UTC)
+    run = f"{now:%Y%m%dT%H%M%S.%f}Z"
+    versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+    root = {
+        "format_version": FORMAT_VERSION,
+        "id": run,
+        "created": now.isoformat(timespec="seconds"),
+        "versions": json.dumps(versions),
+        **attrs,
+    }
+    tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=root), **groups})
+    with store.drafting(store.runs / f"{run}.zarr") as draft, warnings.catch_warnings():
+        # Without consolidated metadata, every plain reader would be warned instead.
+        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+        chunks = tree.to_zarr(draft, zarr_format=3, consolidated=True, compute=False)
+        chunks.compute(scheduler="threads", num_workers=_WRITING_THREADS)
+    return run
+
+
+def latest_attrs(store: Store) -> Mapping[str, Any]:
+    """The latest run's own record, or nothing if there is no run."""
+    paths = list(_published(store).values())
+    return zarr.open_group(paths[-1], mode="r").attrs.asdict() if paths else {}
+
+
+def open_run(store: Location, run: str | None = None) -> xr.DataTree:
+    """Open a store's latest run, or the one with this id. Arrays are read only when used."""
+    published = _published(Store(store))
+    if not published:
+        raise InputError(f"There is no run in {store}.")
+    if run is not None and run not in published:
+        raise InputError(f"There is no run {run!r} in {store}. It has {some(reversed(published))}.")
+    tree = xr.open_datatree(published[run or max(published)], engine="zarr", chunks=None)
+    if tree.attrs["format_version"] > FORMAT_VERSION:
+        raise InputError(f"Run {tree.attrs['id']} was written by a newer biodivdask. Upgrade it.")
+    return tree
+
+
+def runs(store: Location) -> pd.DataFrame:
+    """A store's runs by id, oldest first."""
+    folder = Store(store)
+    if not folder.root.is_dir():
+        raise InputError(f"There is no store at {store}.")
+    rows = []
+    for run in _published(folder):
+        tree = open_run(store, run)
+        fits, study = tree["communities"].to_dataset(), json.loads(tree.attrs["study"])
+        sizes = (fits.sizes[name] for name in ("plot", "species", "replicate"))
+        k = fits["K"].values
+        inputs = " ".join(Path(path).name for path in study["inputs"])
+        rows.append([run, *sizes, k[0], k[-1], int(fits["selected_K"].values), inputs])
+    columns = ["id", "plots", "species", "replicates", "min_K", "max_K", "selected_K", "inputs"]
+    return pd.DataFrame(rows, columns=columns).set_index("id")
+
+
+def _published(store: Store) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(store.runs.glob("[0-9]*T*Z.zarr"))}

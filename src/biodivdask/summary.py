@@ -1,0 +1,95 @@
+"""A run in plain text."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+LEADING_SPECIES = 5
+
+
+def summarise(run: xr.DataTree) -> str:
+    data, fits = run["data"].to_dataset(), run["communities"].to_dataset()
+    blocks = [
+        data.attrs.get("notes", ""),
+        f"Fitted {fits.sizes['plot']:,} plots and {fits.sizes['species']:,} species; "
+        f"replicates at each K: {fits.sizes['replicate']}.",
+        _table_by_k(fits),
+        _choice(fits),
+        _communities(fits),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _table_by_k(fits: xr.Dataset) -> str:
+    aic = fits["aic"].min("replicate")
+    columns = {
+        "K": (fits["K"], "{}"),
+        "log-likelihood": (fits["log_likelihood"].max("replicate"), "{:,.0f}"),
+        "AIC": (aic, "{:,.0f}"),
+        "above best": (aic - aic.min(), "{:,.0f}"),
+        "held-out": (fits["heldout"].mean("replicate"), "{:.4f}"),
+        "stability": (fits["stability"], "{:.2f}"),
+        "converged": (fits["converged"].sum("replicate"), f"{{}}/{fits.sizes['replicate']}"),
+    }
+    table = pd.DataFrame(
+        {
+            name: ["-" if np.isnan(value) else style.format(value) for value in values.to_numpy()]
+            for name, (values, style) in columns.items()
+        }
+    )
+    return table.to_string(index=False, col_space={name: len(name) + 2 for name in columns})
+
+
+def _choice(fits: xr.Dataset) -> str:
+    k, tried = int(fits["selected_K"].values), fits["K"].values
+    if len(tried) == 1:
+        lines = [f"Only K = {k} was fitted, so AIC had nothing to choose from."]
+    else:
+        lines = [f"AIC chooses K = {k}."]
+        if k == tried[-1]:
+            bearable = k < min(fits.sizes["plot"], fits.sizes["species"])
+            advice = (
+                "a larger K may fit better: widen --k" if bearable else "the data bears no more"
+            )
+            lines.append(f"That is at the upper edge of the range tried, and {advice}.")
+        elif k == tried[0] > 1:
+            lines.append(
+                "That is at the lower edge of the range tried, and a smaller K may fit better: "
+                "widen --k."
+            )
+        heldout = fits["heldout"].mean("replicate")
+        if heldout.notnull().all() and (predictive := int(heldout.idxmax("K"))) != k:
+            lines.append(f"Held-out individuals are predicted best at K = {predictive}.")
+    if not _best(fits)["converged"].values:
+        lines.append("The best fit at this K had not converged, so its AIC may be too high.")
+    return "\n".join(lines)
+
+
+def _best(fits: xr.Dataset) -> xr.Dataset:
+    k = int(fits["selected_K"].values)
+    at_k = fits.sel(K=k, community=slice(1, k))
+    return at_k.sel(replicate=int(at_k["best_replicate"].values))
+
+
+def _communities(fits: xr.Dataset) -> str:
+    best = _best(fits)
+    names = best["species"].values.tolist()
+    if "common_name" in best.coords:
+        common = best["common_name"].values.tolist()
+        names = [f"{n} ({code})" if n else code for n, code in zip(common, names, strict=True)]
+    lines = [
+        f"Communities at K = {best['K'].item()} (replicate {best['replicate'].item()}), "
+        "with their share of all individuals and their leading species:"
+    ]
+    for number, (share, phi) in enumerate(
+        zip(best["share"].values, best["phi"].values, strict=True), 1
+    ):
+        leading = np.argsort(-phi, kind="stable")[:LEADING_SPECIES]
+        species = (f"{printable(names[s])} {phi[s]:.0%}" for s in leading if phi[s] > 0.005)
+        lines.append(f"{number:>3} {share:>6.1%}  {', '.join(species) or 'none above 0.5%'}")
+    return "\n".join(lines)
+
+
+def printable(label: str) -> str:
+    """Keep a label's control characters from acting on the terminal."""
+    return label if label.isprintable() else repr(label)
