@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle
 
 import numpy as np
 from scipy import sparse
@@ -16,9 +16,9 @@ from .partition import anneal
 SEARCHING = Smoothing(theta=1e-3, phi=1e-2)
 FIRST_SAMPLE = 80_000  # the most cells on which a search begins
 GROWTH = 4  # from one sample to the next
-EFFORT = 2_400_000  # cells times proposals, on each sample
-MOST_PROPOSALS = 100
-PATIENCE = 21  # proposals in a row that gain less than one unit
+EFFORT = 68_000_000  # cells x (K + 9) x the cost of the moves, on each sample
+MOST_COST = 200  # of the moves on one sample, however small
+PATIENCE = 24  # proposals in a row that gain next to nothing
 STEPS = 30  # of EM, before a proposal is judged
 MERGES_TRIED = 3
 
@@ -40,22 +40,27 @@ def explore(counts: sparse.csr_array, k: int, rng: np.random.Generator) -> np.nd
 def improve(cells: Cells, phi: np.ndarray, rng: np.random.Generator) -> Mixture:
     """Climb from phi, then propose jumps to other peaks and keep those that are higher."""
     best = climb(cells, Mixture.from_communities(len(cells.order), phi), SEARCHING, STEPS)
-    proposals = min(EFFORT // cells.counts.nnz, MOST_PROPOSALS) if best.mixture.k > 1 else 0
-    failures = 0
-    for move in islice(cycle(_MOVES), proposals):
+    k, failures = best.mixture.k, 0
+    budget = min(EFFORT // (cells.counts.nnz * (k + 9)), MOST_COST) if k > 1 else 0
+    for move, cost in cycle(_MOVES):
+        budget -= cost
+        if budget < 0 or failures == PATIENCE:
+            break
         proposal = climb(cells, move(cells, best.mixture, rng), SEARCHING, STEPS)
         gain = proposal.log_likelihood - best.log_likelihood
         if gain > 0:
             best = proposal
-        failures = 0 if gain > 1 else failures + 1
-        if failures == PATIENCE:
-            break
+        failures = 0 if gain > 1 + 1e-4 * cells.individuals else failures + 1
     return best.mixture
 
 
 def _regroup_species(cells: Cells, mixture: Mixture, rng: np.random.Generator) -> Mixture:
+    """Shuffle the species of three communities among them, and let all species settle again."""
     home = (mixture.phi * mixture.sizes(cells.plot_totals)).argmax(axis=1)
-    return anneal(cells, home, mixture.k, rng, hottest=0.1, sweeps=15)
+    chosen = rng.permutation(mixture.k)[:3]
+    shuffled = np.isin(home, chosen)
+    home[shuffled] = rng.choice(chosen, shuffled.sum())
+    return anneal(cells, home, mixture.k, rng, hottest=0.05, sweeps=6)
 
 
 def _swap_communities(
@@ -82,8 +87,9 @@ def _swap_communities(
     return mixture
 
 
-_MOVES: list[Callable[[Cells, Mixture, np.random.Generator], Mixture]] = [
-    _regroup_species,
-    _swap_communities,
-    partial(_swap_communities, keep_new=True),
+_MOVES: list[tuple[Callable[[Cells, Mixture, np.random.Generator], Mixture], int]] = [
+    (_regroup_species, 1),
+    (_swap_communities, 2),
+    (_regroup_species, 1),
+    (partial(_swap_communities, keep_new=True), 2),
 ]

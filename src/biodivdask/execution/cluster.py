@@ -1,6 +1,7 @@
 """Connecting to a Dask cluster, or starting one on loopback."""
 
 import logging
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -46,6 +47,8 @@ def connect(resources: Resources, shards: int, processes: bool) -> Iterator[Clie
             ) as cluster,
             Client(cluster, set_as_default=False) as client,
         ):
+            if workers > 1:  # Ctrl-C reaches every process; the driver alone should act on it
+                client.run(signal.signal, signal.SIGINT, signal.SIG_IGN)
             yield client
 
 

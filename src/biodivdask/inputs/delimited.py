@@ -1,6 +1,7 @@
 """Delimited text, streamed by Arrow."""
 
 import csv
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -14,6 +15,7 @@ from ..errors import InputError
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 BLOCK_BYTES = 1 << 22
+_FIRST_NAME = re.compile(r'(?:"[^"]*")*+[^,;\t|]*([,;\t|])')  # and the separator after it
 
 
 @contextmanager
@@ -43,13 +45,13 @@ class Delimited:
             self._header_lines, header = next(filled, (0, ""))
         if not header:
             raise InputError(f"{name} is empty.")
-        try:
-            self.delimiter = csv.Sniffer().sniff(header[:10_000], ",;\t|").delimiter
-        except csv.Error:
+        first_name = _FIRST_NAME.match(header)
+        if not first_name:
             raise InputError(
                 f"The first line of {name} must be a header with commas, semicolons or tabs "
                 f"between its names, but it is {header[:60]!r}. Remove any title above the header."
-            ) from None
+            )
+        self.delimiter = first_name[1]
         names = next(csv.reader([header], delimiter=self.delimiter, skipinitialspace=True))
         self.columns = [name.strip() for name in names]
 

@@ -1,0 +1,33 @@
+"""Timing a command and watching its memory."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+
+class Usage(NamedTuple):
+    seconds: float
+    driver_gb: float
+    all_gb: float
+
+
+def measure(*arguments):
+    """Run Python with these arguments. Memory is peak resident size, sampled every 0.1 s."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    watched = psutil.Process(process.pid)
+    driver = everything = 0
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            own = watched.memory_info().rss
+            children = sum(child.memory_info().rss for child in watched.children(recursive=True))
+            driver, everything = max(driver, own), max(everything, own + children)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.1)
+    if process.returncode:
+        raise SystemExit(f"{arguments} failed")
+    return Usage(time.perf_counter() - start, driver / 1e9, everything / 1e9)

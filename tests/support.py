@@ -1,0 +1,53 @@
+"""Real data and plain reference code, shared by the tests and the benchmarks."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+PROJECT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("BIODIVDASK_DATA", PROJECT.parent / "shared" / "data"))
+
+
+def write_minnesota(folder):
+    """Minnesota has only a tree list, so every visit in it stands as a fully forested plot."""
+    trees = pd.read_csv(DATA / "fia" / "MN_trees_80_counties.csv.gz").query("SUBP <= 4")
+    visit = ["STATECD", "UNITCD", "COUNTYCD", "PLOT", "INVYR"]
+    trees["PLT_CN"] = trees.groupby(visit).ngroup()
+    plots = trees.drop_duplicates("PLT_CN")[["PLT_CN", *visit]]
+    tables = {
+        "TREE": trees.assign(TPA_UNADJ=np.where(trees["DIA"] >= 5, 6.018046, 74.965282)),
+        "COND": plots.assign(COND_STATUS_CD=1),
+        "PLOT": plots.rename(columns={"PLT_CN": "CN"}).assign(PLOT_STATUS_CD=1, DESIGNCD=1),
+    }
+    for name, table in tables.items():
+        table.to_csv(folder / f"MN_{name}.csv", index=False)
+    return folder
+
+
+def dataset(forest):
+    return xr.Dataset({"counts": (("plot", "species"), forest.counts.toarray())})
+
+
+def worst_recovery(true_phi, fit):
+    """The cosine of the true community that its fitted partner matches worst."""
+    phi = fit.phi.dropna("community").to_numpy()
+    cosine = 1 - cdist(true_phi[:, fit.species.to_numpy().astype(int)], phi, "cosine")
+    return cosine[linear_sum_assignment(cosine, maximize=True)].min()
+
+
+def log_likelihood(counts, theta, phi):
+    seen = counts > 0
+    return np.sum(counts[seen] * np.log((theta @ phi)[seen]))
+
+
+def plain_em(counts, theta, phi, steps):
+    for _ in range(steps):
+        ratio = counts / np.maximum(theta @ phi, 1e-300)
+        theta, phi = theta * (ratio @ phi.T), phi * (theta.T @ ratio)
+        theta, phi = theta / theta.sum(1, keepdims=True), phi / phi.sum(1, keepdims=True)
+    return theta, phi

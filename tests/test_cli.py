@@ -1,0 +1,77 @@
+import subprocess
+import sys
+
+import pytest
+
+import biodivdask as bd
+from biodivdask.simulation import simulate_forest, write_inventory
+
+GOOD = "plot,a,b,c\nx,9,1,0\ny,0,4,7\nz,5,5,1\n"
+
+
+def test_the_demo_says_that_it_is_simulated_and_finds_its_communities(tmp_path, cli):
+    status, out, progress = cli("demo", "--store", tmp_path)
+    assert status == 0
+    assert "simulated, from 5 communities" in out
+    assert "AIC chooses K = 5." in out
+    assert "edge" not in out
+    assert "35/35 fits" in progress
+    fits = bd.open_run(tmp_path)["communities"]
+    assert f"{fits.aic.min().item():,.0f}" in out
+    best = fits.phi.sel(K=5, replicate=fits.best_replicate.sel(K=5), community=1)
+    assert f"({best.species.values[best.values.argmax()]}) {best.max().item():.0%}" in out
+    assert bd.open_run(tmp_path).attrs["id"] in cli("runs", "--store", tmp_path)[1]
+
+
+@pytest.mark.parametrize(
+    ("k", "words"), [("1:2", "upper edge"), ("5,7", "lower edge"), ("3", "Only K = 3")]
+)
+def test_a_choice_at_the_edge_is_said_plainly(tmp_path, cli, k, words):
+    write_inventory(simulate_forest(plots=200, species=60, k=3).counts, tmp_path)
+    options = ["--k", k, "--replicates", 1, "--workers", 1]
+    assert words in cli("communities", tmp_path, "--store", tmp_path / "store", *options)[1]
+
+
+def test_empty_plots_are_reported_and_labels_cannot_drive_the_terminal(tmp_path, cli):
+    (tmp_path / "t.csv").write_text(GOOD.replace("a", "\x1b[2Ja") + "bare,0,0,0\n")
+    status, out, _ = cli("communities", tmp_path / "t.csv", "--store", tmp_path, "--workers", 1)
+    assert status == 0
+    assert "Empty plots left out: 1 ('bare')" in out
+    assert "\x1b" not in out
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (None, [], "no file"),
+        (GOOD.replace("4", "-4"), [], "negative"),
+        (GOOD.replace("4", "4.5"), [], "'b' in plot 'y' (4.5) is not a whole number"),
+        ("plot,a,b\nx,1,0\ny,1,1\n", [], "presence"),
+        ("plot,a,b\nx,0,0\n", [], "Every count is zero"),
+        (GOOD, ["--k", "2:4"], "K = 4 is too large"),
+        (GOOD, ["--k", "3:2"], "ends before it starts"),
+        (GOOD, ["--k", "0"], "greater than or equal to 1"),
+        (GOOD, ["--k", "2-3"], "FIRST:LAST"),
+        (GOOD, ["--k", "1:99999999999"], "1,000 values"),
+        (GOOD, ["--replicates", "0"], "replicates"),
+        (GOOD, ["--years", "2008:2012"], "--years applies to FIA data"),
+        (GOOD, ["--store", "t.csv/store"], "Cannot write to the store"),
+        (GOOD, ["--store", "s3://bucket"], "not a URL"),
+        (GOOD, ["--workers", "2", "--scheduler", "127.0.0.1:1"], "not both"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(tmp_path, monkeypatch, cli, table, options, message):
+    monkeypatch.chdir(tmp_path)
+    if table:
+        (tmp_path / "t.csv").write_text(table)
+    status, out, errors = cli("communities", "t.csv", "--store", "store", *options)
+    assert (status, out, errors.count("\n")) == (2, "", 1)
+    assert message in errors
+    assert not (tmp_path / "store").exists()
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "biodivdask", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "communities" in result.stdout
+    assert not any(name in result.stderr for name in ("numpy", "pydantic", "distributed"))

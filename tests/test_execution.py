@@ -1,0 +1,141 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+import xarray as xr
+from distributed import Client, LocalCluster
+
+import biodivdask as bd
+from biodivdask.simulation import simulate_forest, write_inventory
+
+SWEEP = {"k": "3:10", "replicates": 4}
+SHARDS = 32
+
+
+@pytest.fixture(scope="module")
+def inventory(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inventory")
+    write_inventory(simulate_forest(plots=2500, species=80, k=5).counts, folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def expected(inventory):
+    return bd.fit_communities(inventory, workers=1, **SWEEP)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        yield cluster
+
+
+def arguments(inventory, store, *more):
+    sweep = [f"--{name}={value}" for name, value in SWEEP.items()]
+    return ["communities", inventory, "--store", store, *sweep, *more]
+
+
+def stored(store):
+    return bd.open_run(store)["communities"].to_dataset()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+@pytest.fixture
+def start(inventory, tmp_path):
+    """Start the command on two workers, and return once a path like this is in the store."""
+    started = []
+
+    def start(pattern):
+        command = [
+            sys.executable,
+            "-m",
+            "biodivdask",
+            *arguments(inventory, tmp_path, "--workers=2"),
+        ]
+        driver = psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+        started.append(driver)
+        wait_for(lambda: any(tmp_path.glob(pattern)))
+        started.extend(driver.children(recursive=True))
+        return driver, started
+
+    yield start
+    wait_for(lambda: not any(map(alive, started)))
+
+
+def alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_one_worker_and_two_agree(inventory, expected, tmp_path, cli):
+    assert cli(*arguments(inventory, tmp_path, "--workers", 2))[0] == 0
+    xr.testing.assert_identical(stored(tmp_path), expected)
+    xr.testing.assert_identical(bd.fit_communities(inventory, workers=2, **SWEEP), expected)
+
+
+def test_an_existing_scheduler_gets_the_data_once_and_long_shards_first(
+    inventory, expected, cluster, tmp_path, cli
+):
+    assert cli(*arguments(inventory, tmp_path, "--scheduler", cluster.scheduler_address))[0] == 0
+    xr.testing.assert_identical(stored(tmp_path), expected)
+    with Client(cluster) as client:
+        transfers = client.run(lambda dask_worker: len(dask_worker.transfer_incoming_log))
+    assert sorted(transfers.values()) == [0, 1]
+    finished = sorted((tmp_path / "shards").iterdir(), key=lambda path: path.stat().st_mtime_ns)
+    assert finished[0].name.startswith("K10-")
+    assert finished[-1].name.startswith("K3-")
+
+
+def test_python_uses_the_current_client_and_leaves_it_open(inventory, cluster, tmp_path):
+    with Client(cluster) as client:
+
+        def executed():
+            return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+        before = executed()
+        bd.fit_communities(inventory, k=2, replicates=3, store=tmp_path)
+        assert executed() - before == 3 + 1
+
+
+@pytest.mark.parametrize("moment", ["shards/K8-*", "drafts/*/*.zarr/zarr.json"])
+def test_a_rerun_after_kill_9_gives_the_unbroken_run(
+    inventory, expected, start, tmp_path, cli, moment
+):
+    driver, _ = start(moment)
+    driver.send_signal(signal.SIGKILL)
+    driver.communicate()
+    done = len(list(tmp_path.glob("shards/*")))
+    assert bd.runs(tmp_path).empty
+    status, _, progress = cli(*arguments(inventory, tmp_path))
+    assert status == 0
+    assert f"{SHARDS - done} fits to compute, {done} already done" in progress
+    xr.testing.assert_identical(stored(tmp_path), expected)
+
+
+def test_a_run_listens_on_loopback_only_and_stops_on_ctrl_c(start):
+    driver, processes = start("shards/*")
+    listening = {
+        connection.laddr.ip
+        for process in processes
+        for connection in process.net_connections()
+        if connection.status == psutil.CONN_LISTEN
+    }
+    os.killpg(driver.pid, signal.SIGINT)
+    _, errors = driver.communicate()
+    assert listening == {"127.0.0.1"}
+    assert driver.returncode == 130
+    assert "Traceback" not in errors

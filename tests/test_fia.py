@@ -1,0 +1,238 @@
+import sqlite3
+import zipfile
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import biodivdask as bd
+
+WINDOW = (2008, 2012)
+
+
+def inventory(*visits, state=44):
+    """Tables for visits given as changes to a plain one: ten red maples on a forest plot."""
+    tables = {"PLOT": [], "COND": [], "TREE": []}
+    for number, changes in enumerate(visits, 1):
+        changes, key = dict(changes), f"{state}00000000000000{number:02}"
+        for condition in changes.pop("conditions", [{}]):
+            plain = {"PLT_CN": key, "COND_STATUS_CD": 1, "CONDPROP_UNADJ": 1, "FORTYPCD": 505}
+            tables["COND"].append(plain | condition)
+        for tree in changes.pop("trees", [{}] * 10):
+            plain = {"CN": f"{state}{len(tables['TREE'])}", "PLT_CN": key, "STATUSCD": 1}
+            plain |= {"SPCD": 316, "DIA": 10.0, "TPA_UNADJ": 6.018046, "DRYBIO_AG": 500.0}
+            tables["TREE"].append(plain | tree)
+        plain = {"CN": key, "STATECD": state, "UNITCD": 1, "COUNTYCD": 3, "PLOT": number}
+        plain |= {"INVYR": 2010, "PLOT_STATUS_CD": 1, "DESIGNCD": 1, "LAT": 41.5, "LON": -71.5}
+        tables["PLOT"].append(plain | changes)
+    return {name: pd.DataFrame(rows) for name, rows in tables.items()}
+
+
+def write(folder, tables, prefix="RI", **options):
+    for name, table in tables.items():
+        table.to_csv(folder / f"{prefix}_{name}.csv", index=False, **options)
+    return folder
+
+
+def dropped(data):
+    return {rule: n for rule, n in data.dropped.to_series().items() if n}
+
+
+@pytest.mark.parametrize(
+    ("file", "years", "plots", "species", "trees", "biomass"),
+    [
+        ("RI_CSV.zip", (2008, 2012), 68, 30, 2056, 161.070),
+        ("RI_CSV.zip", (2013, 2017), 54, 32, 1631, 170.918),
+        ("older_release/RI_CSV.zip", (2008, 2012), 68, 30, 2056, 152.773),
+        ("older_release/RI_CSV.zip", (2013, 2017), 54, 32, 1631, 160.064),
+        ("GU_CSV.zip", (2000, 2004), 9, 24, 337, 21.429),
+        ("GU_CSV.zip", (2010, 2014), 16, 36, 477, np.nan),
+    ],
+)
+def test_reference_figures(shared, file, years, plots, species, trees, biomass):
+    data = bd.read_fia(shared / "fia" / file, years=years)
+    assert data.counts.shape == (plots, species)
+    assert data.counts.sum() == trees
+    assert data.biomass.values.mean() == pytest.approx(biomass, abs=5e-4, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("years", "shape", "trees"), [((2003, 2007), (2507, 71), 64458), (WINDOW, (2611, 66), 67221)]
+)
+def test_minnesota(minnesota, years, shape, trees):
+    data = bd.read_fia(minnesota, years=years)
+    assert (data.counts.shape, data.counts.sum()) == (shape, trees)
+    assert data.biomass.isnull().all()
+    assert (data.basal_area > 0).all()
+
+
+def test_names_come_from_reference_tables_beside_the_input(shared):
+    data = bd.read_fia(shared / "fia" / "RI_CSV.zip", years=WINDOW)
+    maple = data.sel(species="316")
+    assert (maple.common_name.item(), maple.scientific_name.item()) == ("red maple", "Acer rubrum")
+    assert set(data.forest_type_group.values[data.forest_type == 505]) == {"Oak / hickory group"}
+    assert data.dropped.sum() + data.sizes["plot"] == 702
+
+
+@pytest.mark.parametrize("form", ["folder", "files", "table zips", "sqlite", "zipped sqlite"])
+def test_every_container_gives_the_same_data(shared, tmp_path, form):
+    state = shared / "fia" / "GU_CSV.zip"
+    with zipfile.ZipFile(state) as archive:
+        files = [tmp_path / archive.extract(name, tmp_path) for name in archive.namelist()]
+    source = {"folder": tmp_path, "files": files}.get(form)
+    if "sqlite" in form:
+        source = tmp_path / "FIADB #1?.db"
+        with closing(sqlite3.connect(source)) as database:
+            for file in files:
+                table = pd.read_csv(file, dtype={"CN": str, "PLT_CN": str}).copy()
+                table.to_sql(file.stem[3:].lower(), database)
+        files = [source]
+    if "zip" in form:
+        source = [file.with_suffix(".zip") for file in files]
+        for file, packed in zip(files, source, strict=True):
+            with zipfile.ZipFile(packed, "w") as archive:
+                archive.write(file, file.name)
+    data = bd.read_fia(source, years=(2000, 2004))
+    xr.testing.assert_allclose(
+        data, bd.read_fia(state, years=(2000, 2004))[list(data)].reset_coords(drop=True)
+    )
+
+
+def test_states_join_in_any_order_and_releases_do_not_share_biomass(shared):
+    files = [shared / "fia" / "RI_CSV.zip", shared / "fia" / "GU_CSV.zip"]
+    data = bd.read_fia(files, years=(2000, 2012))
+    xr.testing.assert_equal(data, bd.read_fia(*reversed(files), years=(2000, 2012)))
+    guam = data.sel(plot=data.state == "GU")
+    assert (guam.sizes["plot"], guam.counts.sum()) == (9, 337)
+    assert guam.biomass.isnull().all()
+    assert data.biomass.sel(plot=data.state == "RI").notnull().all()
+
+
+def test_of_two_visits_in_a_window_the_latest_that_passes_is_kept(tmp_path):
+    tables = inventory(
+        {"PLOT": 1, "INVYR": 2012, "trees": [{"SPCD": 129}] * 11},
+        {"PLOT": 1, "INVYR": 2008},
+        {"PLOT": 2, "INVYR": 2008},
+        {"PLOT": 2, "INVYR": 2012, "trees": [{}] * 3},
+        {"PLOT": 2, "INVYR": 2013},
+        {"PLOT": 2, "INVYR": 2009, "COUNTYCD": 5},
+    )
+    data = bd.read_fia(write(tmp_path, tables), years=WINDOW)
+    assert list(data.location.values) == ["44-1-3-1", "44-1-3-2", "44-1-5-2"]
+    assert list(data.year.values) == [2012, 2008, 2009]
+    assert data["plot"].values[0] == "440000000000000001"
+    assert data.counts.values.tolist() == [[11, 0], [0, 10], [0, 10]]
+    assert dropped(data)["not the plot's latest visit"] == 1
+
+
+PART_FOREST = [{"CONDPROP_UNADJ": 0.75}, {"CONDPROP_UNADJ": 0.25, "COND_STATUS_CD": 2}]
+NOT_COUNTED = [{"DIA": 4.9, "TPA_UNADJ": 74.965282}, {"STATUSCD": 2}, {"DIA": None}]
+
+
+@pytest.mark.parametrize(
+    ("visit", "rule", "option"),
+    [
+        ({"INVYR": 9999}, "off the panel", None),
+        ({"PLOT_STATUS_CD": 2}, "without forest", None),
+        ({"DESIGNCD": 115}, "design", {"designs": [1, 115]}),
+        ({"conditions": []}, "COND", None),
+        ({"conditions": PART_FOREST}, "not fully forested", {"min_forested": 0.75}),
+        ({"conditions": PART_FOREST}, "not fully forested", {"min_forested": 0}),
+        ({"MACRO_BREAKPOINT_DIA": 24}, "macroplots", None),
+        ({"trees": [{}] * 10 + [{"DIA": 30, "TPA_UNADJ": 0.999188}]}, "macroplots", None),
+        ({"trees": [{}] * 9 + NOT_COUNTED}, "fewer than 10", {"min_trees": 9}),
+        ({"trees": [{}] * 9 + NOT_COUNTED}, "fewer than 10", {"min_diameter": 1}),
+    ],
+)
+def test_each_rule_is_counted_and_each_threshold_is_an_option(tmp_path, visit, rule, option):
+    write(tmp_path, inventory({"trees": [{"DIA": 5.0}] * 10}, visit))
+    data = bd.read_fia(tmp_path)
+    [(reason, count)] = dropped(data).items()
+    assert (rule in reason, count, data.sizes["plot"]) == (True, 1, 1)
+    if option:
+        assert bd.read_fia(tmp_path, **option).sizes["plot"] == 2
+
+
+def test_macroplots_are_analysed_only_on_their_own(tmp_path):
+    write(tmp_path, inventory({}, {"DESIGNCD": 501, "MACRO_BREAKPOINT_DIA": 24}))
+    assert list(bd.read_fia(tmp_path, designs=[501, 502]).location.values) == ["44-1-3-2"]
+    with pytest.raises(bd.InputError, match="not comparable"):
+        bd.read_fia(tmp_path, designs=[1, 501])
+
+
+def test_plot_variables(tmp_path):
+    areas = [(0.4, 103), (0.3, 505), (0.3, 505)]
+    conditions = [{"CONDPROP_UNADJ": area, "FORTYPCD": code} for area, code in areas]
+    visits = {"conditions": conditions}, {"trees": [{}] * 10 + [{"DRYBIO_AG": None}]}
+    data = bd.read_fia(write(tmp_path, inventory(*visits)))
+    plot, hectares = data.isel(plot=0), 4 * np.pi * (24 * 0.3048) ** 2 / 1e4
+    assert plot.biomass == pytest.approx(10 * 500 * 0.45359237e-3 / hectares, rel=1e-5)
+    assert plot.basal_area == pytest.approx(10 * np.pi * 0.127**2 / hectares, rel=1e-5)
+    assert (plot.lat, plot.lon, plot.state, plot.forest_type) == (41.5, -71.5, "RI", 505)
+    assert np.isnan(data.biomass[1])
+
+
+def test_only_the_needed_columns_are_required(tmp_path):
+    spare = ["LAT", "LON", "CONDPROP_UNADJ", "FORTYPCD", "TPA_UNADJ", "DRYBIO_AG"]
+    tables = {name: t.drop(columns=spare, errors="ignore") for name, t in inventory({}).items()}
+    data = bd.read_fia(write(tmp_path, tables))
+    assert data.counts.sum() == 10
+    assert data[["lat", "biomass", "basal_area", "forest_type"]].to_dataarray().isnull().all()
+    with pytest.raises(bd.InputError, match="CONDPROP_UNADJ"):
+        bd.read_fia(tmp_path, min_forested=0.5)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"sep": ";"}, {"sep": "\t"}, {"quoting": 1}, {"encoding": "utf-8-sig"}, {"na_rep": "NA"}],
+)
+def test_dialects_and_letter_case(tmp_path, options):
+    tables = inventory({}, {"LAT": None})
+    clean = bd.read_fia(write(tmp_path, tables))
+    lower = {name: table.rename(columns=str.lower) for name, table in tables.items()}
+    xr.testing.assert_equal(bd.read_fia(write(tmp_path, lower, **options)), clean)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("TREE", lambda t: t.drop(columns="SPCD"), "RI_TREE.csv has no column SPCD"),
+        ("TREE", lambda t: t.assign(SPCD=None), "SPCD is empty"),
+        ("TREE", lambda t: t.assign(DIA="ten"), "'ten'"),
+        ("TREE", lambda t: t.assign(PLT_CN="1"), "TREE has no rows for the 2 forest plots"),
+        ("TREE", lambda t: pd.concat([t, t]), "is repeated"),
+        ("TREE", lambda t: t[:0], "no rows"),
+        ("TREE", lambda t: t.assign(STATUSCD=2), "No plot passes the filter"),
+        ("PLOT", lambda t: t.assign(CN="4.4E+17"), "rounded"),
+        ("PLOT", lambda t: t.assign(INVYR=1999), "years run from 1999 to 1999"),
+    ],
+)
+def test_bad_tables_are_named(tmp_path, name, damage, message):
+    tables = inventory({}, {})
+    write(tmp_path, tables | {name: damage(tables[name])})
+    with pytest.raises(bd.InputError, match=message):
+        bd.read_fia(tmp_path, years=WINDOW)
+
+
+def test_a_state_without_one_of_its_tables_is_not_dropped_silently(tmp_path):
+    write(write(tmp_path, inventory({})), inventory({}, state=27), "MN")
+    (tmp_path / "MN_PLOT.csv").rename(tmp_path / "MN_PLOTGEOM.csv")
+    with pytest.raises(bd.InputError, match=r"no PLOT table to go with .*MN_COND"):
+        bd.read_fia(tmp_path)
+
+
+def test_a_table_given_twice_is_not_counted_twice(tmp_path):
+    write(tmp_path, inventory({}))
+    with zipfile.ZipFile(tmp_path / "RI_TREE.zip", "w") as archive:
+        archive.write(tmp_path / "RI_TREE.csv", "RI_TREE.csv")
+    with pytest.raises(bd.InputError, match="both hold plot visit"):
+        bd.read_fia(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["RI_CSV.zip", "RI.db"])
+def test_a_broken_download_is_named(tmp_path, name):
+    (tmp_path / name).write_text("<html>Service unavailable</html>")
+    with pytest.raises(bd.InputError, match=f"Cannot read .*{name}"):
+        bd.read_fia(tmp_path / name)

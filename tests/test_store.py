@@ -1,0 +1,107 @@
+import hashlib
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+import zarr
+
+import biodivdask as bd
+
+TABLE = "plot,soil,a,b,c,never\nw,wet,9,1,0,0\nbare,dry,0,0,0,0\nx,dry,0,4,7,0\ny,,5,5,1,0\n"
+
+
+@pytest.fixture
+def data(tmp_path):
+    (tmp_path / "table.csv").write_text(TABLE)
+    return bd.read_table(tmp_path / "table.csv", metadata="soil")
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store"
+
+
+def shard_files(store):
+    return {path: path.stat().st_mtime_ns for path in (store / "shards").iterdir()}
+
+
+def test_a_run_holds_what_the_fit_returns_and_where_it_came_from(data, store):
+    stored = bd.fit_communities(data, k="1:3", replicates=2, store=store)
+    xr.testing.assert_identical(stored, bd.fit_communities(data, k="1:3", replicates=2))
+    run = bd.open_run(store)
+    assert run["data"].counts.values.tolist() == [[9, 1, 0], [0, 4, 7], [5, 5, 1]]
+    assert run["data"].soil.values.tolist() == ["wet", "dry", ""]
+    assert run["data"].empty_plot.values.tolist() == ["bare"]
+    assert run["data"].absent_species.values.tolist() == ["never"]
+    assert run["communities"].theta.encoding["chunks"][:2] == (1, 1)
+    assert run["communities"].theta.sel(plot="w", K=1, community=1, replicate=0) == 1
+    assert run.attrs["format_version"] == 1
+    assert json.loads(run.attrs["study"])["communities"]["k"] == [1, 2, 3]
+    assert json.loads(run.attrs["versions"])["numpy"] == np.__version__
+    hashes = json.loads(run.attrs["input_hashes"])
+    assert list(hashes.values()) == [hashlib.sha256(TABLE.encode()).hexdigest()]
+
+
+def test_only_missing_shards_are_computed(data, store, capsys):
+    first = bd.fit_communities(data, k="1:2", replicates=2, store=store).load()
+    before = shard_files(store)
+    wider = bd.fit_communities(data, k="1:3", replicates=2, store=store)
+    assert "2 fits to compute, 4 already done" in capsys.readouterr().err
+    assert before.items() < shard_files(store).items()
+    xr.testing.assert_equal(wider.theta.sel(K=[1, 2], community=[1, 2]), first.theta)
+
+    bd.fit_communities(data, k="1:3", replicates=2, store=store)
+    assert "0 fits to compute" in capsys.readouterr().err
+    listed = bd.runs(store)
+    assert list(listed["max_K"]) == [2, 3]
+    xr.testing.assert_identical(
+        bd.open_run(store, listed.index[0])["communities"].to_dataset(), first
+    )
+
+
+def test_changed_counts_or_seed_reuse_nothing_and_changed_labels_are_published(data, store):
+    bd.fit_communities(data, k=2, replicates=1, store=store)
+    bd.fit_communities(data, k=2, replicates=1, store=store, seed=1)
+    bd.fit_communities(data.assign(counts=data.counts * 2), k=2, replicates=1, store=store)
+    assert len(shard_files(store)) == 3
+    bd.fit_communities(data, k=2, replicates=1, store=store)
+    bd.fit_communities(data.assign(soil=data.soil + "!"), k=2, replicates=1, store=store)
+    assert len(shard_files(store)) == 3
+    assert bd.open_run(store)["data"].soil.values[0] == "wet!"
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:300], lambda b: b[:190] + b"xxxx" + b[194:]])
+def test_a_damaged_shard_is_computed_again(data, store, damage):
+    good = bd.fit_communities(data, k=2, replicates=1, store=store).load()
+    [shard] = shard_files(store)
+    shard.write_bytes(damage(shard.read_bytes()))
+    again = bd.fit_communities(data, k=2, replicates=2, store=store)
+    np.testing.assert_array_equal(again.theta.sel(replicate=[0]), good.theta)
+
+
+def test_datasets_made_by_hand_are_stored_with_text_labels(store):
+    counts = xr.DataArray(
+        [[5, 1, 0], [0, 2, 7]], dims=("species", "plot"), coords={"species": [7, 8]}
+    )
+    data = xr.Dataset({"counts": counts, "note": ("plot", np.array(["a", None, 3], object))})
+    data["date"] = "plot", pd.to_datetime(["2020-01-01"] * 3)
+    bd.fit_communities(data, store=store, replicates=1)
+    stored = bd.open_run(store)["data"]
+    assert stored.counts.sel(species="8").values.tolist() == [0, 2, 7]
+    assert stored.note.values.tolist() == ["a", "", "3"]
+    with pytest.raises(bd.InputError, match="cannot hold"):
+        bd.fit_communities(data.rename(note="../note"), store=store)
+
+
+def test_opening_what_is_not_there_or_too_new(data, store):
+    with pytest.raises(bd.InputError, match="no run"):
+        bd.open_run(store)
+    bd.fit_communities(data, k=1, replicates=1, store=store)
+    with pytest.raises(bd.InputError, match="no run 'other'"):
+        bd.open_run(store, "other")
+    [path] = (store / "runs").iterdir()
+    zarr.open_group(path).attrs["format_version"] = 99
+    with pytest.raises(bd.InputError, match="newer"):
+        bd.open_run(store)
