@@ -200,7 +200,7 @@ def test_dialects_and_letter_case(tmp_path, options):
     [
         ("TREE", lambda t: t.drop(columns="SPCD"), "RI_TREE.csv has no column SPCD"),
         ("TREE", lambda t: t.assign(SPCD=None), "SPCD is empty"),
-        ("TREE", lambda t: t.assign(DIA="ten"), "'ten'"),
+        ("TREE", lambda t: t.assign(DIA="ten"), "in DIA.*'ten'"),
         ("TREE", lambda t: t.assign(PLT_CN="1"), "TREE has no rows for the 2 forest plots"),
         ("TREE", lambda t: pd.concat([t, t]), "is repeated"),
         ("TREE", lambda t: t[:0], "no rows"),

@@ -1,6 +1,7 @@
 """The command line. Heavy imports wait until a command needs them."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,6 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     }
     if not arguments or arguments[0] not in COMMANDS:
         parser.parse_args(arguments or ["--help"])
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     command = {"demo": _demo, "communities": _communities, "runs": _runs}[arguments[0]]
     try:
         command(parsers[arguments[0]], arguments[1:])

@@ -47,9 +47,13 @@ def connect(resources: Resources, shards: int, processes: bool) -> Iterator[Clie
             ) as cluster,
             Client(cluster, set_as_default=False) as client,
         ):
-            if workers > 1:  # Ctrl-C reaches every process; the driver alone should act on it
-                client.run(signal.signal, signal.SIGINT, signal.SIG_IGN)
+            if workers > 1:
+                client.run(_leave_ctrl_c_to_the_driver)
             yield client
+
+
+def _leave_ctrl_c_to_the_driver() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _current_client() -> Client | None:

@@ -4,7 +4,7 @@ import csv
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import IO
 
@@ -19,18 +19,19 @@ _FIRST_NAME = re.compile(r'(?:"[^"]*")*+[^,;\t|]*([,;\t|])')  # and the separato
 
 
 @contextmanager
-def reading(name: object) -> Iterator[None]:
+def reading(name: object, columns: Sequence[str] = ()) -> Iterator[None]:
     """Turn a failure to read a file into a message that names it."""
     try:
         yield
     except UnicodeError:
         raise InputError(f"{name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     except (pa.ArrowInvalid, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        reason = str(error)[:300]
+        reason = getattr(error, "strerror", None) or str(error)[:300]
+        reason = re.sub(r"In CSV column #(\d+)", lambda n: f"in {columns[int(n[1])]}", reason)
         if "UTF8" in reason:
             reason = "it is not UTF-8 text. Save it as 'CSV UTF-8'."
         elif "Expected" in reason:
-            reason += ". The first line must be the header, with a name for every column."
+            reason += ". The header needs a name for every column, and no title above it."
         raise InputError(f"Cannot read {name}: {reason}") from None
 
 
@@ -59,7 +60,7 @@ class Delimited:
         """The columns at these positions, in this order. Text is never taken for missing."""
         names = [str(position) for position in range(len(self.columns))]
         wanted = {names[position]: kind for position, kind in types.items()}
-        with reading(self.name), self._opener() as file:
+        with reading(self.name, self.columns), self._opener() as file:
             yield from arrow_csv.open_csv(
                 file,
                 arrow_csv.ReadOptions(

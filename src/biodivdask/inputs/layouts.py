@@ -31,10 +31,11 @@ def interpret(cells: pd.DataFrame, layout: TableLayout) -> xr.Dataset:
         raise InputError("Name the species column of this long table with --species.")
     if species:
         data = _long(cells, plot, species[0], layout.count, metadata)
+        lookalikes.refuse_respellings(data["plot"].values, "plots", layout.keep)
     else:
         data = _wide(cells, plot, metadata, layout.keep)
     lookalikes.refuse_totals(data, layout.keep)
-    lookalikes.refuse_respellings(data, layout.keep)
+    lookalikes.refuse_respellings(data["species"].values, "species", layout.keep)
     return data
 
 
@@ -152,6 +153,7 @@ def _numbers(column: pd.Series, plots: np.ndarray, advice: str = "") -> np.ndarr
             raise InputError(f"{where} is empty. Write 0 where a species was absent. {advice}")
         fault = "negative" if values[row] < 0 else "not a number"
         raise InputError(f"{where} holds {str(column.iloc[row])!r}, which is {fault}. {advice}")
+    lookalikes.refuse_thousands_points(column)
     return values
 
 

@@ -1,7 +1,7 @@
 """Columns and rows that may not be what their place in the table says."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -71,13 +71,27 @@ def refuse_totals(data: xr.Dataset, keep: Collection[str]) -> None:
                 )
 
 
-def refuse_respellings(data: xr.Dataset, keep: Collection[str]) -> None:
-    """Refuse species that differ only in case or spacing, which would be counted apart."""
-    labels = pd.Series([label for label in data["species"].values if label not in keep], dtype=str)
-    plain = labels.str.normalize("NFKC").str.casefold().str.replace(r"\s+", " ", regex=True)
+def refuse_respellings(labels: Iterable[str], what: str, keep: Collection[str]) -> None:
+    """Refuse labels that differ only in case or spacing, which would be counted apart."""
+    doubted = pd.Series([label for label in labels if label not in keep], dtype=str)
+    plain = doubted.str.normalize("NFKC").str.casefold()
+    plain = plain.str.replace(r"[\x00- ._]+", " ", regex=True).str.strip()
     if plain.duplicated().any():
-        alike = labels[plain == plain[plain.duplicated()].iloc[0]]
+        alike = doubted[plain == plain[plain.duplicated()].iloc[0]]
         raise InputError(
-            f"The species {some(alike)} differ only in case or spacing. Spell them alike, or "
-            "name them with --keep if they are different species."
+            f"The {what} {some(alike)} differ only in case, spacing or the like. Spell them "
+            f"alike, or name them with --keep if they are different {what}."
+        )
+
+
+def refuse_thousands_points(column: pd.Series) -> None:
+    """Among 3 and 12, "1.000" may be one or a thousand."""
+    if column.dtype.kind in "biufM":
+        return
+    cells = column.astype(str)
+    pointed = cells[cells.str.contains(".", regex=False)]
+    if 0 < len(pointed) < len(cells) and pointed.str.fullmatch(r"[1-9]\d{0,2}\.000").all():
+        raise InputError(
+            f"Column {column.name!r} holds {pointed.iloc[0]!r}, where the point may mark "
+            "thousands or decimals. Write the number without it."
         )

@@ -43,7 +43,7 @@ class Table:
         if missing := [column for column in columns if column not in self.columns]:
             raise InputError(
                 f"{self.name} has no column {', '.join(missing)}. "
-                f"Its header starts {', '.join(self.columns[:4])!r}."
+                f"Its first line, which must be the header, starts {', '.join(self.columns[:4])!r}."
             )
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:

@@ -160,7 +160,7 @@ class Selection:
                     where = " and ".join(f"{k} {v:.0f}" for k, v in zip(keys, values, strict=True))
                     raise InputError(
                         f"{kind} has no rows for the {len(visits):,} forest plots with {where}. "
-                        "Are the tables complete, and from one release?"
+                        "Are the tables complete, from one release, and their keys as downloaded?"
                     )
 
 
