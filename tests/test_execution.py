@@ -28,10 +28,14 @@ def expected(inventory):
     return bd.fit_communities(inventory, workers=1, **SWEEP)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def cluster():
     with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        n_workers=2,
+        threads_per_worker=1,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
     ) as cluster:
         yield cluster
 

@@ -107,6 +107,7 @@ def test_states_join_in_any_order_and_releases_do_not_share_biomass(shared):
     guam = data.sel(plot=data.state == "GU")
     assert (guam.sizes["plot"], guam.counts.sum()) == (9, 337)
     assert guam.biomass.isnull().all()
+    assert "different releases" in data.attrs["notes"]
     assert data.biomass.sel(plot=data.state == "RI").notnull().all()
 
 

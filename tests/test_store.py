@@ -91,8 +91,31 @@ def test_datasets_made_by_hand_are_stored_with_text_labels(store):
     stored = bd.open_run(store)["data"]
     assert stored.counts.sel(species="8").values.tolist() == [0, 2, 7]
     assert stored.note.values.tolist() == ["a", "", "3"]
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"../note": ("plot", [1, 2, 3, 4])},
+        {"age": ("plot", [1, 2, 3, 4], {"units": "years since disturbance"})},
+        {"age": ("plot", [1, 2, 3, 4], {"measured": pd.Timestamp("2020")})},
+    ],
+)
+def test_what_a_store_cannot_hold_is_refused_before_fitting(data, store, variables):
     with pytest.raises(bd.InputError, match="cannot hold"):
-        bd.fit_communities(data.rename(note="../note"), store=store)
+        bd.fit_communities(data.assign(variables), store=store)
+    assert not store.exists()
+
+
+def test_a_subset_with_its_own_k_is_stored_and_can_be_fitted_again(data, store):
+    potassium = data.assign_coords(K=("plot", [100, 101, 102, 103])).chunk(plot=3)
+    fit = bd.fit_communities(potassium.isel(plot=[2, 0, 3]), k=[1, 2], replicates=1, store=store)
+    assert fit.K.values.tolist() == [1, 2]
+    [path] = (store / "runs").iterdir()
+    stored = bd.open_run(path)["data"]
+    assert stored.K.values.tolist() == [102, 100, 103]
+    assert "from 4 plots and 4 species to 3 plots" in stored.attrs["notes"]
+    xr.testing.assert_equal(bd.fit_communities(stored, k=fit.K, replicates=1).aic, fit.aic)
 
 
 def test_opening_what_is_not_there_or_too_new(data, store):

@@ -44,7 +44,10 @@ def assert_counts(data, expected):
         ('"","plot","NA","T","007"\n"1","01",3,0,1\n"2","NA",0,2,5\n', {"plot": "plot"}),
         ("species,01,NA\nNA,3,0\nT,0,2\n007,1,5\n", {"transpose": True}),
         ("Site,Species,Count\n01,NA,3\n01,007,1\nNA,T,2\nNA,007,2\nNA,007,3\n", {}),
-        ("n,s,p\n3,NA,01\n1,007,01\n2,T,NA\n5,007,NA\n", {"species": "s", "count": "n"}),
+        (
+            "n,s,p\n3,NA,01\n1,007,01\n2,T,NA\n5,007,NA\n",
+            {"plot": "p", "species": "s", "count": "n"},
+        ),
         ("plot,species\n" + "01,NA\n" * 3 + "01,007\n" + "NA,T\n" * 2 + "NA,007\n" * 5, {}),
     ],
 )
@@ -56,8 +59,17 @@ def test_compressed_files_and_frames(tmp_path):
     (tmp_path / "table.csv.gz").write_bytes(gzip.compress(WIDE.encode()))
     for source in tmp_path / "table.csv.gz", EXPECTED, EXPECTED.reset_index(names="site"):
         assert_counts(bd.read_table(source), EXPECTED)
-    unlabelled = EXPECTED.reset_index(drop=True)
+    unlabelled = EXPECTED.iloc[[0, 1, 1]].reset_index(drop=True)
     assert_counts(bd.read_table(unlabelled), unlabelled.rename(index=str))
+
+
+@pytest.mark.parametrize("name", ["Unnamed: 0", "stand", "PLT_CN"])
+def test_a_frames_numeric_labels_are_never_a_species(name):
+    frame = pd.DataFrame({name: range(101, 113), "a": 2, "b": 3})
+    data = bd.read_table(frame)
+    assert (list(data.species.values), data["plot"].values[0]) == (["a", "b"], "101")
+    with pytest.raises(bd.InputError, match="--plot"):
+        bd.read_table(frame[::-1].set_axis(["stand", "a", "b"], axis=1))
 
 
 @pytest.mark.parametrize(
@@ -82,9 +94,14 @@ def test_compressed_files_and_frames(tmp_path):
         ("plot,a,b\nx,1,2\nx,3,4\n", {}, "'x' is repeated"),
         ("a,b,c\n1,2,3\n4,5,6\n", {}, "--plot"),
         ("plot,Year,a\nx,2010,2\n", {}, "do not look like species: 'Year'"),
+        ("plot,sample_year,elev_ft,a\nx,2010,9,2\n", {}, "'sample_year', 'elev_ft'"),
+        ("plot,a,S,Total_abundance\nx,4,1,4\n", {}, "looks like a total"),
+        ("plot,Unnamed: 0,a\nx,0,4\n", {}, "row numbers"),
         ("plot,a,b,Total\nx,1,2,3\n", {}, "'Total' looks like a total"),
         ("plot,a,b,c,d\nw,1,2,3,4\nx,1,0,0,2\ny,2,2,0,0\nall,4,4,3,6\n", {}, "'all' looks like"),
         ("plot,species,n\nx,a,5\n", {"plot": "plot"}, "--count"),
+        ("species,n\na,5\nb,7\n", {}, "'n' could hold counts"),
+        ("Scientific name,x,y\na,1,5\n", {}, "--transpose"),
         ("species,x,y\na,1,5\n", {}, "--transpose"),
         ("plot,species,count\nx,a,5\nx,a,-2\n", {}, "negative"),
         ("plot,species,count,soil\nx,a,5,wet\nx,b,2,dry\n", {"metadata": "soil"}, "varies"),

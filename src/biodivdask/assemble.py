@@ -58,4 +58,7 @@ def assemble_communities(
     values["theta"] = lazy("theta", (plots, most), community_axis=1)
     values["phi"] = lazy("phi", (most, species), community_axis=0)
     coords = {"replicate": replicates, "K": ks, "community": np.arange(1, most + 1)}
-    return schema.build(schema.COMMUNITIES, values, {**coords, **data["counts"].coords.variables})
+    # A user's own "K" or "replicate", such as potassium, stays in the data group only.
+    labels = data["counts"].coords.variables.items()
+    own = {name: label for name, label in labels if name not in {*coords, *values}}
+    return schema.build(schema.COMMUNITIES, values, {**coords, **own})

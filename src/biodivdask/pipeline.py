@@ -15,6 +15,7 @@ from . import __version__
 from .assemble import assemble_communities
 from .communities.fit import fit
 from .communities.kernels import source_hash
+from .errors import InputError
 from .execution.cluster import connect
 from .execution.shards import Shard, run_shards
 from .inputs.dataset import block_rows
@@ -22,7 +23,7 @@ from .inputs.prepare import prepare_counts
 from .inputs.read import read_inputs
 from .inputs.table import read_table
 from .store.folder import Location, Store
-from .store.runs import latest_attrs, open_run, publish
+from .store.runs import latest_attrs, open_run, publish, require_storable
 from .store.shards import ResultFiles, Results, ResultsInMemory
 from .study import Resources, Study, Sweep
 
@@ -30,7 +31,7 @@ _DEFAULT = Sweep()
 
 
 def fit_communities(
-    data: xr.Dataset | pd.DataFrame | Location,
+    data: xr.Dataset | xr.DataArray | xr.DataTree | pd.DataFrame | Location,
     k: int | Iterable[int] | str | None = _DEFAULT.k,
     replicates: int = _DEFAULT.replicates,
     *,
@@ -53,24 +54,33 @@ def fit_communities(
     folder = None if store is None else Store(store)
     if folder:
         folder.require_writable()
-    if isinstance(data, str | os.PathLike):
-        data = read_inputs(Study(inputs=(Path(data).expanduser(),)))
-    elif isinstance(data, pd.DataFrame):
-        data = read_table(data)
-    job = Job(data, sweep)
-    if folder is None:
-        results = ResultsInMemory()
-        job.compute(results, resources, progress, processes=False)
-        return job.assemble(results).load(scheduler="synchronous")
-    job.compute(ResultFiles(folder), resources, progress, processes=False)
-    return job.publish(folder)["communities"].to_dataset()
+    job = Job(_dataset(data), sweep)
+    if folder:
+        return job.run(folder, resources, progress, processes=False)["communities"].to_dataset()
+    results = ResultsInMemory()
+    job.compute(results, resources, progress, processes=False)
+    return job.assemble(results).load(scheduler="synchronous")
 
 
 def run_study(study: Study, store: Store, resources: Resources) -> xr.DataTree:
     store.require_writable()
     job = Job(read_inputs(study), study.communities)
-    job.compute(ResultFiles(store), resources, progress=True, processes=True)
-    return job.publish(store)
+    return job.run(store, resources, progress=True, processes=True)
+
+
+def _dataset(data: object) -> xr.Dataset:
+    match data:
+        case xr.Dataset():
+            return data
+        case xr.DataTree():
+            return data.to_dataset()
+        case xr.DataArray():
+            return data.to_dataset(name="counts")
+        case pd.DataFrame():
+            return read_table(data)
+        case str() | os.PathLike():
+            return read_inputs(Study(inputs=(Path(data).expanduser(),)))
+    raise InputError(f"Give a Dataset, a DataFrame or one path, not a {type(data).__name__}.")
 
 
 class Job:
@@ -89,6 +99,13 @@ class Job:
             for k in self.sweep.k or ()
             for replicate in range(sweep.replicates)
         }
+
+    def run(
+        self, store: Store, resources: Resources, progress: bool, processes: bool
+    ) -> xr.DataTree:
+        require_storable(self.data.drop_vars("counts"))
+        self.compute(ResultFiles(store), resources, progress, processes)
+        return self.publish(store)
 
     def compute(
         self, results: Results, resources: Resources, progress: bool, processes: bool

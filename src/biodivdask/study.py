@@ -16,6 +16,8 @@ MACROPLOT_DESIGNS = {501, 502}
 
 def _integers(value: Any) -> list[int]:
     """From 4, "4,8,12", "3:26" (both ends included) or any iterable."""
+    if hasattr(value, "__array__"):
+        value = value.__array__().tolist()
     if isinstance(value, str):
         parts = [_integers(_span(part)) for part in value.split(",")]
         value = [number for part in parts for number in part]

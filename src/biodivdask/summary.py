@@ -55,7 +55,7 @@ def _choice(fits: xr.Dataset) -> str:
         elif k == tried[0] > 1:
             lines.append(
                 "That is at the lower edge of the range tried, and a smaller K may fit better: "
-                "widen --k."
+                "widen --k, which may renumber the communities."
             )
         heldout = fits["heldout"].mean("replicate")
         if heldout.notnull().all() and (predictive := int(heldout.idxmax("K"))) != k:

@@ -25,6 +25,8 @@ def run_shards(
     progress: bool,
 ) -> Iterator[tuple[Shard, Any]]:
     """Yield each result as it ends. The longest shards start first."""
+    if progress and not client.nthreads():
+        print("The scheduler has no workers yet; waiting for one.", file=sys.stderr)
     # Each worker fetches this task's result once. Unlike scattered data it needs no worker
     # to be up yet, and it outlives them all.
     with warnings.catch_warnings():

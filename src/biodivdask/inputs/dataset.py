@@ -60,6 +60,10 @@ def text(values: Iterable[object]) -> np.ndarray:
     return pd.Series(list(values), dtype=object).fillna("").astype(str).to_numpy(object)
 
 
+def size_of(data: xr.Dataset) -> str:
+    return f"{data.sizes['plot']:,} plots and {data.sizes['species']:,} species"
+
+
 def block_rows(data: xr.Dataset) -> int:
     return max(1, BLOCK_CELLS // data.sizes["species"])
 
@@ -91,4 +95,6 @@ def with_sources(data: xr.Dataset, paths: Iterable[Path], **settings: Any) -> xr
     for path in dict.fromkeys(paths):
         with path.open("rb") as file:
             hashes[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
-    return data.assign_attrs(input_hashes=json.dumps(hashes), read_with=json.dumps(settings))
+    return data.assign_attrs(
+        input_hashes=json.dumps(hashes), read_with=json.dumps(settings), read_size=size_of(data)
+    )

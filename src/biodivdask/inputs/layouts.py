@@ -100,6 +100,7 @@ def _long(
                 "other columns with --plot and --count; if its columns are plots, use --transpose."
             )
         plot, unused = unused, []
+        lookalikes.require_labels(cells[plot[0]])
     if unused and not counted:
         raise InputError(
             f"Does one of {some(unused)} hold the counts? Name it with --count. For one row "

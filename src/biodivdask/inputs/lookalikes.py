@@ -15,12 +15,14 @@ _METADATA = (
     r"year|yr|month|day|date|time|block|rep(licate)?|treatment|lat(itude)?|lon(g|gitude)?|x|y"
     r"|easting|northing|elev(ation)?|alt(itude)?|depth|slope|aspect|age|area|richness|biomass"
 )
-_TOTAL = r"(grand |sub)?totals?|sum"
+# Words that give a column away wherever they stand. Not "lat" or "lon", which abbreviate epithets.
+_TELLING = r"(.*[ ._])?(year|latitude|longitude|elev(ation)?|altitude|richness)([ ._].*)?"
+_TOTAL = r"(.*[ ._])?((sub)?totals?|sum)([ ._].*)?|mean|average"
 
 
 def _is(pattern: str, name: str) -> bool:
     """Whole names only, with an optional "id" or unit: "Plot_ID", "Elevation (m)"."""
-    suffix = r"([ ._]?(id|no|number|name|code)|[ ._]m|\s*\(.*\))?"
+    suffix = r"([ ._]?(id|no|number|name|code)|[ ._](m|cm|ft|ha|dd|deg)|\s*\(.*\))?"
     return bool(re.fullmatch(f"({pattern}){suffix}", name, re.IGNORECASE))
 
 
@@ -29,24 +31,27 @@ def names_plots(column: str) -> bool:
 
 
 def names_species(column: str) -> bool:
-    return _is("species|taxon|taxa|spcd|otu|asv", column)
+    return _is("species|scientific|latin|common|taxon|taxa|spcd|otu|asv", column)
 
 
 def require_labels(column: pd.Series) -> None:
     """With no column of labels, the first species would pass for one."""
-    numbers = pd.to_numeric(column, errors="coerce")
+    numbers = pd.to_numeric(column.astype(str), errors="coerce")
     name = str(column.name)
-    in_sequence = len(numbers) >= 10 and numbers.is_monotonic_increasing
+    in_sequence = len(numbers) >= 10 and (numbers.diff()[1:] > 0).all()
     if name and not names_plots(name) and numbers.notna().all() and not in_sequence:
         raise InputError(
-            f"The first column, {name!r}, could hold counts or the names of the plots. "
-            "Name the plot column with --plot; add one if the table has none."
+            f"The column {name!r} could hold counts or the names of the plots. "
+            "Name the plot column with --plot. If the table has none, add one, or in a "
+            "DataFrame name the index."
         )
 
 
 def require_species(names: Collection[str], keep: Collection[str]) -> None:
     """Refuse columns named like metadata, which would otherwise be counted as species."""
-    if doubtful := [n for n in names if _is(f"{_PLOT}|{_METADATA}", n) and n not in keep]:
+    if doubtful := [
+        n for n in names if _is(f"{_PLOT}|{_METADATA}|{_TELLING}", n) and n not in keep
+    ]:
         raise InputError(
             f"These columns do not look like species: {some(doubtful, 20)}. Name them with "
             "--metadata, or with --keep if they are species."

@@ -1,21 +1,18 @@
 """Checking that a Dataset holds counts of individuals, before any fitting."""
 
-import json
-import re
-
 import numpy as np
 import xarray as xr
 from scipy import sparse
 
 from ..errors import InputError, some
-from .dataset import counts_variable, require_unique, sparse_counts, text, with_notes
+from .dataset import counts_variable, require_unique, size_of, sparse_counts, text, with_notes
 
 MOST_COUNT = 2**31 - 1
 
 
 def prepare_counts(data: xr.Dataset) -> tuple[xr.Dataset, sparse.csr_array]:
     """The data without its empty plots and absent species, and its counts as a matrix."""
-    data = _storable(data)
+    data = _normalised(data)
     counts = sparse_counts(data)
     _require_individuals(data, counts)
     counts = counts.astype(np.int64)
@@ -33,26 +30,28 @@ def prepare_counts(data: xr.Dataset) -> tuple[xr.Dataset, sparse.csr_array]:
     return data.assign(counts=counts_variable(counts)), counts
 
 
-def _storable(data: xr.Dataset) -> xr.Dataset:
-    """A Dataset made by hand may hold what zarr cannot: find out now, not after the fits."""
+def _normalised(data: xr.Dataset) -> xr.Dataset:
+    """A Dataset made or changed by hand, in the form that the readers give."""
     if "counts" not in data or set(data["counts"].dims) != {"plot", "species"}:
         raise InputError("The Dataset needs a variable 'counts' with dimensions plot and species.")
     if data["counts"].size == 0 or data["counts"].dtype.kind not in "biuf":
         raise InputError("The data holds no counts.")
-    data = data.drop_encoding().reset_index(
-        [name for name in ("plot", "species") if name in data.indexes], drop=False
-    )
+    data = data.drop_encoding().reset_index([d for d in ("plot", "species") if d in data.indexes])
     for dim in ("plot", "species"):
         labels = text(data[dim].values)
         require_unique(labels, dim)
         data = data.assign_coords({dim: labels})
-    for name, variable in data.variables.items():
-        if not isinstance(name, str) or re.search(r"[/\\]|^\.*$|^__|^zarr\.json$", name):
-            raise InputError(f"A store cannot hold a variable named {name!r}. Rename it.")
-        if variable.dtype.kind in "OUST" and name not in ("plot", "species"):
-            values = text(variable.values.ravel()).reshape(variable.shape)
+    for name, variable in list(data.variables.items()):
+        if name in ("counts", "plot", "species"):
+            continue
+        if variable.chunks:
+            variable.load(scheduler="synchronous")
+        if variable.dtype.kind in "OUST":
+            values = text(np.ravel(variable.values)).reshape(variable.shape)
             data[name] = xr.Variable(variable.dims, values, variable.attrs)
-    data.attrs = json.loads(json.dumps(data.attrs, default=str))
+    as_read = data.attrs.pop("read_size", size_of(data))
+    if as_read != size_of(data):
+        data = with_notes(data, f"Changed after reading, from {as_read} to {size_of(data)}.")
     return data
 
 

@@ -11,6 +11,8 @@ from .table import read_table
 
 def read_inputs(study: Study) -> xr.Dataset:
     for path in study.inputs:
+        if str(path).startswith("fia:"):
+            raise InputError(f"Cannot download {path}. Give the files from FIA's DataMart.")
         if not path.exists():
             raise InputError(f"There is no file or folder {path}.")
     if len(study.inputs) > 1 or looks_like_fia(study.inputs[0]):

@@ -1,6 +1,7 @@
 """Reading a table of plots and species, wide or long."""
 
 import os
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -49,11 +50,15 @@ def _frame_cells(frame: pd.DataFrame, layout: TableLayout) -> pd.DataFrame:
     """A frame as a file would hold it: an index that labels the rows becomes the first column."""
     if frame.empty:
         raise InputError("The table is empty.")
-    frame = frame.rename(columns=str)
-    row_numbers = frame.index.names == [None] and pd.api.types.is_integer_dtype(frame.index)
+    if frame.columns.nlevels > 1:
+        raise InputError("The table has several levels of column names. Keep only one.")
     first = frame.iloc[:, 0]
-    labelled = layout.plot or names_plots(str(first.name)) or first.dtype.kind not in "biuf"
-    if not (row_numbers and labelled):
+    row_numbers = frame.index.names == [None] and pd.api.types.is_integer_dtype(frame.index)
+    may_label = isinstance(first.name, str) and (
+        first.is_unique or names_plots(first.name) or first.dtype.kind not in "biuf"
+    )
+    frame = frame.rename(columns=str)
+    if not (row_numbers and (layout.plot or may_label)):
         names = [str(name or "") for name in frame.index.names]
         frame = frame.reset_index(names=names, allow_duplicates=True)
     return frame
@@ -67,11 +72,13 @@ def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
         else column.astype("str").str.strip().replace("", None)
         for _, column in cells.items()
     ]
+    for column in columns:  # pandas's name for a column that has none
+        column.name = re.sub(r"^Unnamed: \d+(\.\d+)?$", "", str(column.name))
     columns = [column for column in columns if column.name or column.notna().any()]
     if any(not column.name for column in columns[1:]):
         raise InputError(
             "The header leaves a column unnamed. The first line must name every column: "
-            "remove any title or notes above it."
+            "remove any title above it, and any column of row numbers."
         )
     require_unique([column.name for column in columns], "column name")
     cells = pd.concat(columns, axis=1).dropna(how="all").reset_index(drop=True)

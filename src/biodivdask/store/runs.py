@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 import warnings
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -29,6 +30,20 @@ _LIBRARIES = [
     "zarr",
 ]
 _WRITING_THREADS = 2  # each holds one fit in memory
+
+
+def require_storable(group: xr.Dataset) -> None:
+    """Try a group on a store in memory, to fail now and not after the fits."""
+    try:
+        for name in map(str, group.variables):
+            if re.search(r"[/\\]|^\.*$|^__|^zarr\.json$", name):
+                raise ValueError(f"{name!r} cannot name a folder in a store")
+        trial = zarr.storage.MemoryStore()
+        group.to_zarr(trial, zarr_format=3, consolidated=False)
+        xr.open_zarr(trial, consolidated=False, chunks=None).load()
+    except (TypeError, ValueError) as error:
+        reason = " ".join([str(error), *getattr(error, "__notes__", [])]).splitlines()[0]
+        raise InputError(f"The store cannot hold this data: {reason}") from error
 
 
 def publish(store: Store, groups: Mapping[str, xr.Dataset], attrs: Mapping[str, Any]) -> str:
@@ -59,7 +74,10 @@ def latest_attrs(store: Store) -> Mapping[str, Any]:
 
 
 def open_run(store: Location, run: str | None = None) -> xr.DataTree:
-    """Open a store's latest run, or the one with this id. Arrays are read only when used."""
+    """Open a store's latest run, the one with this id, or a run's own path. Arrays are lazy."""
+    path = Path(store)
+    if run is None and path.parent.name == "runs" and path.suffix == ".zarr":
+        store, run = path.parent.parent, path.stem
     published = _published(Store(store))
     if not published:
         raise InputError(f"There is no run in {store}.")

@@ -131,6 +131,14 @@ def _account(data: xr.Dataset, selection: Selection) -> list[str]:
     ]
     if selection.mass_column == "CARBON_AG" and data["biomass"].notnull().any():
         notes.append("This release has no DRYBIO_AG, so biomass is twice CARBON_AG.")
+    if selection.releases_differ:
+        notes.append(
+            "The TREE files differ in their columns, so they may come from different releases. "
+            "Counts compare across releases, but biomass does not."
+        )
     if missing := int(data["biomass"].isnull().sum()):
-        notes.append(f"Biomass is missing on {missing:,} plots, where a counted tree has none.")
+        notes.append(
+            f"Biomass is missing on {missing:,} plots, where a counted tree has no "
+            f"{selection.mass_column} or TPA_UNADJ."
+        )
     return notes

@@ -35,7 +35,8 @@ class Selection:
         self._select_visits()
         self.conditions, found = self._read("COND", ["CONDPROP_UNADJ", "FORTYPCD"])
         self._select_forested(found)
-        # Releases with and without DRYBIO_AG use other equations, so only one kind is used.
+        self.releases_differ = len({frozenset(table.columns) for table in tables["TREE"]}) > 1
+        # Releases that predate DRYBIO_AG use other equations, so they never stand in for it.
         current = any("DRYBIO_AG" in table.columns for table in tables["TREE"])
         self.mass_column = "DRYBIO_AG" if current else "CARBON_AG"
         counted = (pc.field("STATUSCD") == 1) & (pc.field("DIA") >= rules.min_diameter)
