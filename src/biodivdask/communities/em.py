@@ -9,6 +9,7 @@ from .lanes import f32, load, multiply_add, padded, store, total
 from .model import Cells, Mixture
 
 CHECK_EVERY = 10  # steps; the logarithms cost about as much as one step
+QUIET_CHECKS = 6  # a share that is rising from near zero takes this long to show
 MOST_MOMENTUM = 0.97
 BLOCK = 32  # plots whose cells stay in the first-level cache between passes
 TINY = f32(1e-30)  # keeps the unused lanes from dividing zero by zero
@@ -30,7 +31,7 @@ class Peak(NamedTuple):
 def climb(
     cells: Cells, start: Mixture, smoothing: Smoothing, steps: int, tolerance: float = 0
 ) -> Peak:
-    """Take `steps` steps, or stop when two checks running gain less than `tolerance`."""
+    """Take `steps` steps, or stop once the likelihood has stayed level to within `tolerance`."""
     theta, phi = padded(start.theta), padded(start.phi)
     scratch = padded(start.theta), padded(start.phi), padded(np.zeros_like(start.phi))
     pseudocounts = padded(np.outer(smoothing, np.ones(start.k)))
@@ -54,20 +55,22 @@ def _climb(
     tolerance: float,
 ) -> tuple[float, bool]:
     ratio = np.empty(len(cells[2]), np.float32)
-    reached, quiet_checks, run_up = -np.inf, 0, 0
+    reached, level, quiet_checks, run_up = -np.inf, -np.inf, 0, 0
     for step in range(steps + 1):
         if step == steps or (tolerance > 0 and step % CHECK_EVERY == 0):
             before, reached = reached, _log_likelihood(cells, theta, phi, ratio)
-            quiet_checks = quiet_checks + 1 if abs(reached - before) < tolerance else 0
-            if step == steps or quiet_checks == 2:
+            quiet_checks += 1
+            if not abs(reached - level) < tolerance:
+                level, quiet_checks = reached, 0
+            if step == steps or quiet_checks == QUIET_CHECKS:
                 break
-            if reached < before:
+            if reached < before - tolerance:
                 run_up = 0
         momentum = f32(min(run_up / (run_up + 3), MOST_MOMENTUM))
         run_up += 1
         _update_theta(cells, theta, last_theta, phi, phi_gradient, ratio, pseudocounts, momentum)
         _update_phi(phi, last_phi, phi_gradient, pseudocounts, momentum)
-    return reached, quiet_checks == 2
+    return reached, quiet_checks == QUIET_CHECKS
 
 
 @inlined

@@ -13,7 +13,7 @@ from .search import explore, improve
 HELD_OUT = 0.1
 # Costs the log-likelihood at most 1e-7 a parameter, and keeps float32 clear of denormals.
 VANISHING = Smoothing(theta=1e-7, phi=1e-7)
-TOLERANCE = 2e-7  # gain for each individual in ten steps; about what float32 resolves
+TOLERANCE = 2e-7  # for each individual; about what float32 resolves
 MOST_STEPS = 5000
 ABSENT = 1e-4  # individuals; EM only ever approaches a share of zero
 

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import dask.config
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
@@ -33,6 +34,8 @@ def connect(resources: Resources, shards: int, processes: bool) -> Iterator[Clie
         cores = min(resources.workers or CPU_COUNT, shards)
         workers = cores if processes else 1
         with (
+            # Under Dask's default, malloc maps every array afresh, and fits run slower.
+            dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}),
             LocalCluster(
                 n_workers=workers,
                 threads_per_worker=cores // workers,
