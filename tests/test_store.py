@@ -1,5 +1,6 @@
 import hashlib
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import xarray as xr
 import zarr
 
 import biodivdask as bd
+
+from .support import PROJECT, log_likelihood
 
 TABLE = "plot,soil,a,b,c,never\nw,wet,9,1,0,0\nbare,dry,0,0,0,0\nx,dry,0,4,7,0\ny,,5,5,1,0\n"
 
@@ -128,3 +131,14 @@ def test_opening_what_is_not_there_or_too_new(data, store):
     zarr.open_group(path).attrs["format_version"] = 99
     with pytest.raises(bd.InputError, match="newer"):
         bd.open_run(store)
+
+
+def test_a_store_of_format_1_opens_whole(store):
+    shutil.unpack_archive(PROJECT / "tests" / "stores" / "format-1.zip", store)
+    run = bd.open_run(store).load()
+    counts, fit = run["data"].counts.values, run["communities"].sel(K=2, replicate=1)
+    assert counts.tolist() == [[9, 1, 0], [0, 4, 7], [5, 5, 1]]
+    assert run["data"].soil.values.tolist() == ["wet", "dry", "dry"]
+    reached = log_likelihood(counts, fit.theta.values, fit.phi.values)
+    assert fit.log_likelihood.item() == pytest.approx(reached, abs=1e-4)
+    assert list(bd.runs(store)["max_K"]) == [2]
