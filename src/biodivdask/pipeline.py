@@ -94,7 +94,7 @@ class Job:
             (replicate, k): Shard(
                 name=f"K{k}-r{replicate}-{self._basis}",
                 labels={"k": k, "replicate": replicate, "seed": sweep.seed},
-                cost=k + 20,  # as measured: about half of a fit's time does not grow with K
+                cost=k + 20,  # a rough guide: much of a fit's time does not grow with K
             )
             for k in self.sweep.k or ()
             for replicate in range(sweep.replicates)

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from .inputs.dataset import size_of
+
 LEADING_SPECIES = 5
 
 
@@ -11,8 +13,7 @@ def summarise(run: xr.DataTree) -> str:
     data, fits = run["data"].to_dataset(), run["communities"].to_dataset()
     blocks = [
         data.attrs.get("notes", ""),
-        f"Fitted {fits.sizes['plot']:,} plots and {fits.sizes['species']:,} species; "
-        f"replicates at each K: {fits.sizes['replicate']}.",
+        f"Fitted {size_of(fits)}; replicates at each K: {fits.sizes['replicate']}.",
         _table_by_k(fits),
         _choice(fits),
         _communities(fits),

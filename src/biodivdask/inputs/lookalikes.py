@@ -12,8 +12,8 @@ from .dataset import sparse_counts
 
 _PLOT = r"(sub)?plot|site|sample|station|quadrat|transect|location|period|core|unit|id|row|index"
 _METADATA = (
-    r"year|yr|month|day|date|time|block|rep(licate)?|treatment|lat(itude)?|lon(g|gitude)?|x|y"
-    r"|easting|northing|elev(ation)?|alt(itude)?|depth|slope|aspect|age|area|richness|biomass"
+    r"yr|month|day|date|time|block|rep(licate)?|treatment|lat(itude)?|lon(g|gitude)?|x|y"
+    r"|easting|northing|alt(itude)?|depth|slope|aspect|age|area|biomass"
 )
 # Words that give a column away wherever they stand. Not "lat" or "lon", which abbreviate epithets.
 _TELLING = r"(.*[ ._])?(year|latitude|longitude|elev(ation)?|altitude|richness)([ ._].*)?"
