@@ -1,3 +1,4 @@
+import glob
 import os
 import signal
 import subprocess
@@ -70,7 +71,8 @@ def start(inventory, tmp_path):
         ]
         driver = psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
         started.append(driver)
-        wait_for(lambda: any(tmp_path.glob(pattern)))
+        # Path.glob would raise when a draft is renamed while it looks.
+        wait_for(lambda: glob.glob(pattern, root_dir=tmp_path))  # noqa: PTH207
         started.extend(driver.children(recursive=True))
         return driver, started
 
