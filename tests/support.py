@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 
 PROJECT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("BIODIVDASK_DATA", PROJECT.parent / "shared" / "data"))
+SOUTH = DATA / "fia" / "matrices" / "south_biomass_46711x20.csv.gz"
 
 
 def write_minnesota(folder):

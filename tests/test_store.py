@@ -56,7 +56,7 @@ def test_only_missing_shards_are_computed(data, store, capsys):
     xr.testing.assert_equal(wider.theta.sel(K=[1, 2], community=[1, 2]), first.theta)
 
     bd.fit_communities(data, k="1:3", replicates=2, store=store)
-    assert "0 fits to compute" in capsys.readouterr().err
+    assert "Nothing has changed" in capsys.readouterr().err
     listed = bd.runs(store)
     assert list(listed["max_K"]) == [2, 3]
     xr.testing.assert_identical(

@@ -106,7 +106,7 @@ def test_a_frames_numeric_labels_are_never_a_species(name):
         ("plot,species,count\nx,a,5\nx,a,-2\n", {}, "negative"),
         ("plot,species,count,soil\nx,a,5,wet\nx,b,2,dry\n", {"metadata": "soil"}, "varies"),
         (WIDE, {"plot": "site"}, "no column 'site'"),
-        (WIDE, {"plots": "plot"}, "no such setting"),
+        (WIDE, {"plots": "plot"}, "Did you mean plot"),
     ],
 )
 def test_doubtful_tables_get_a_message_that_names_the_cause(read, content, layout, message):

@@ -1,24 +1,40 @@
-"""Component communities in plot-by-species counts, at the scale of a continent."""
+"""Component communities and functional groups of species, at the scale of a continent."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .api import fit_communities, fit_groups, run_study
     from .errors import InputError
     from .inputs.fia.read import read_fia
     from .inputs.table import read_table
-    from .pipeline import fit_communities
+    from .queries import motif_table, predict_function
     from .store.runs import open_run, runs
 
-__all__ = ["InputError", "fit_communities", "open_run", "read_fia", "read_table", "runs"]
+__all__ = [
+    "InputError",
+    "fit_communities",
+    "fit_groups",
+    "motif_table",
+    "open_run",
+    "predict_function",
+    "read_fia",
+    "read_table",
+    "run_study",
+    "runs",
+]
 
 # Imported on first use, so that `biodivdask --help` need not wait for numba and Dask.
 _MODULES = {
     "InputError": "errors",
-    "fit_communities": "pipeline",
+    "fit_communities": "api",
+    "fit_groups": "api",
+    "motif_table": "queries",
     "open_run": "store.runs",
+    "predict_function": "queries",
     "read_fia": "inputs.fia.read",
     "read_table": "inputs.table",
+    "run_study": "api",
     "runs": "store.runs",
 }
 

@@ -4,6 +4,7 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 COMMANDS = {
     "demo": "run the whole job on a small simulated inventory",
     "communities": "find component communities in FIA data or a table of counts",
+    "groups": "find the functional groups of species that explain a function",
+    "run": "run a TOML study: either method, or both and their cube",
     "runs": "list the runs in a store",
 }
 
@@ -33,43 +36,59 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.parse_args(arguments or ["--help"])
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    command = {"demo": _demo, "communities": _communities, "runs": _runs}[arguments[0]]
+    command = {"demo": _demo, "run": _run, "runs": _runs}.get(arguments[0])
     try:
-        command(parsers[arguments[0]], arguments[1:])
+        (command or partial(_method, arguments[0]))(parsers[arguments[0]], arguments[1:])
     except InputError as error:
         print(f"biodivdask: {str(error).strip()}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("\nStopped. The same command continues from the finished fits.", file=sys.stderr)
+        print("\nStopped. The same command continues from the finished work.", file=sys.stderr)
         return 130
     return 0
 
 
-def _communities(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
-    from .study import FiaFilter, Resources, Study, Sweep, TableLayout
+def _method(name: str, parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
+    from .study import FiaFilter, Grouping, Resources, Study, Sweep, TableLayout, TreeResources
 
+    method, resources = (Grouping, TreeResources) if name == "groups" else (Sweep, Resources)
     parser.add_argument(
         "inputs",
         nargs="+",
         type=Path,
         metavar="INPUT",
-        help="FIA zips, folders, CSV or SQLite files; or one table of counts",
+        help="FIA zips, folders, CSV or SQLite files; or one table",
     )
     parser.add_argument("--store", required=True, metavar="DIR", help="folder for the results")
-    for model in Sweep, Resources, FiaFilter, TableLayout:
+    for model in method, resources, FiaFilter, TableLayout:
         _add_flags(parser, model)
     options = parser.parse_intermixed_args(arguments)
     study = Study(
         inputs=options.inputs,
+        store=options.store,
         fia=_settings(FiaFilter, options),
         table=_settings(TableLayout, options),
-        communities=_settings(Sweep, options),
+        **{name: _settings(method, options)},
     )
-    _run(study, options)
+    _analyse(study, options)
+
+
+def _run(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
+    from .study import TreeResources
+
+    parser.add_argument("study", type=Path, metavar="STUDY.toml")
+    parser.add_argument("--store", metavar="DIR", help="in place of the study's store")
+    parser.add_argument("--seed", help="in place of the study's seeds")
+    _add_flags(parser, TreeResources)
+    options = parser.parse_args(arguments)
+
+    from .inputs.study_file import read_study
+
+    _analyse(read_study(options.study, options.seed, options.store), options)
 
 
 def _demo(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
-    from .study import Resources, Study, Sweep
+    from .study import Resources, Sweep
 
     parser.add_argument(
         "--store", default="biodivdask-demo", metavar="DIR", help="default: %(default)s"
@@ -78,15 +97,15 @@ def _demo(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
     _add_flags(parser, Resources)
     options = parser.parse_args(arguments)
 
-    from .simulation import simulate_forest, write_inventory
+    from .demo import write_demo
+    from .inputs.study_file import read_study
     from .store.folder import Store
 
-    store, sweep = Store(options.store), Sweep.checked(k="2:8", replicates=5, seed=options.seed)
+    store, seed = Store(options.store), Sweep.checked(seed=options.seed).seed
     store.require_writable()
-    inventory, k = store.root / "simulated-inventory", 5
-    write_inventory(simulate_forest(plots=1000, species=60, k=k, seed=sweep.seed).counts, inventory)
-    print(f"This data is simulated, from {k} communities. Its FIA tables are in {inventory}.\n")
-    _run(Study(inputs=(inventory,), communities=sweep), options)
+    study, account = write_demo(store.root, seed)
+    print(f"{account}\n")
+    _analyse(read_study(study, None, store.root), options)
 
 
 def _runs(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
@@ -95,29 +114,30 @@ def _runs(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
 
     from .store.runs import runs
 
-    table = runs(options.store).reset_index()
+    table = runs(options.store).reset_index().dropna(axis=1, how="all").astype(object).fillna("-")
     print(table.to_string(index=False) if len(table) else f"There is no run in {options.store}.")
 
 
-def _run(study: "Study", options: argparse.Namespace) -> None:
+def _analyse(study: "Study", options: argparse.Namespace) -> None:
     from .pipeline import run_study
     from .store.folder import Store
-    from .study import Resources
-    from .summary import summarise
+    from .study import TreeResources
+    from .summary.run import summarise
 
-    store = Store(options.store)
-    run = run_study(study, store, _settings(Resources, options))
-    print(f"{summarise(run)}\n\nRun: {store.runs / run.attrs['id']}.zarr")
+    run = run_study(study, _settings(TreeResources, options), progress=True, processes=True)
+    print(f"{summarise(run)}\n\nRun: {Store(study.store or '').runs / run.attrs['id']}.zarr")
 
 
 def _add_flags(parser: argparse.ArgumentParser, model: "type[Settings]") -> None:
     group = parser.add_argument_group(model.__doc__)
     for name, field in model.model_fields.items():
-        shown = f" (default: {field.default:g})" if field.annotation in (int, float) else ""
+        default = f"{field.default:g}" if type(field.default) in (int, float) else field.default
+        shown = f" (default: {default})" if isinstance(default, str) else ""
         group.add_argument(
             "--" + name.replace("_", "-"),
             action="store_true" if field.annotation is bool else "store",
             default=argparse.SUPPRESS,
+            required=field.is_required(),
             help=f"{field.description}{shown}",
         )
 

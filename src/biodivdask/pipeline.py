@@ -1,155 +1,94 @@
-"""The stages of a study: read, plan, fit, assemble and publish."""
+"""An analysis from checked data to a published run: plan, compute, assemble and publish."""
 
-import hashlib
 import json
-import os
 import sys
-from collections.abc import Iterable
-from pathlib import Path
+from typing import Any
 
-import pandas as pd
 import xarray as xr
-from scipy import sparse
 
 from . import __version__
-from .assemble import assemble_communities
-from .communities.fit import fit
-from .communities.kernels import source_hash
 from .errors import InputError
-from .execution.cluster import connect
-from .execution.shards import Shard, run_shards
-from .inputs.dataset import block_rows
+from .execution.shards import Runner, digest
+from .inputs.dataset import block_rows, read_with
 from .inputs.prepare import prepare_counts
 from .inputs.read import read_inputs
-from .inputs.table import read_table
-from .store.folder import Location, Store
+from .stages.communities import CommunitiesStage
+from .stages.cube import CubeStage
+from .stages.groups import GroupsStage
+from .store.folder import Store
 from .store.runs import latest_attrs, open_run, publish, require_storable
-from .store.shards import ResultFiles, Results, ResultsInMemory
-from .study import Resources, Study, Sweep
+from .store.shards import ResultFiles, Results
+from .study import Cube, Grouping, Study, Sweep, TreeResources
 
-_DEFAULT = Sweep()
-
-
-def fit_communities(
-    data: xr.Dataset | xr.DataArray | xr.DataTree | pd.DataFrame | Location,
-    k: int | Iterable[int] | str | None = _DEFAULT.k,
-    replicates: int = _DEFAULT.replicates,
-    *,
-    seed: int = _DEFAULT.seed,
-    store: Location | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: bool = True,
-) -> xr.Dataset:
-    """Fit component communities for each K and replicate, and give the `communities` group.
-
-    `data` is a Dataset with `counts(plot, species)`, or a DataFrame or path that needs no
-    reading options. `k` defaults to 3 to 26, as far as the data can bear. With a `store`,
-    finished fits are kept and reused, a run is published, and the result is read lazily;
-    without one, it is held in memory. The work goes to `scheduler`, or to `workers` cores here,
-    or else to the current Dask client, or else to every core here.
-    """
-    sweep = Sweep.checked(k=k, replicates=replicates, seed=seed)
-    resources = Resources.checked(workers=workers, scheduler=scheduler)
-    folder = None if store is None else Store(store)
-    if folder:
-        folder.require_writable()
-    job = Job(_dataset(data), sweep)
-    if folder:
-        return job.run(folder, resources, progress, processes=False)["communities"].to_dataset()
-    results = ResultsInMemory()
-    job.compute(results, resources, progress, processes=False)
-    return job.assemble(results).load(scheduler="synchronous")
+SHORTEST_FOR_PROCESSES = 0.02  # seconds of one tree search; they take about two to start
 
 
-def run_study(study: Study, store: Store, resources: Resources) -> xr.DataTree:
+def run_study(
+    study: Study, resources: TreeResources, progress: bool, processes: bool
+) -> xr.DataTree:
+    if not study.store:
+        raise InputError('Name a folder for the results, with --store or as store = "results".')
+    store = Store(study.store)
     store.require_writable()
-    job = Job(read_inputs(study), study.communities)
-    return job.run(store, resources, progress=True, processes=True)
+    analysis = Analysis(read_inputs(study), study.communities, study.groups, study.cube)
+    return analysis.publish(store, resources, progress, processes)
 
 
-def _dataset(data: object) -> xr.Dataset:
-    match data:
-        case xr.Dataset():
-            return data
-        case xr.DataTree():
-            return data.to_dataset()
-        case xr.DataArray():
-            return data.to_dataset(name="counts")
-        case pd.DataFrame():
-            return read_table(data)
-        case str() | os.PathLike():
-            return read_inputs(Study(inputs=(Path(data).expanduser(),)))
-    raise InputError(f"Give a Dataset, a DataFrame or one path, not a {type(data).__name__}.")
+class Analysis:
+    """Making one checks the data and the settings, so bad input stops before the long work."""
 
-
-class Job:
-    """Checked data, and the shards that a sweep over it needs."""
-
-    def __init__(self, data: xr.Dataset, sweep: Sweep) -> None:
-        self.data, self.counts = prepare_counts(data)
-        self.sweep = sweep.fitted_to(*self.counts.shape)
-        self._basis = _digest(source_hash(), sweep.seed, _counts_hash(self.counts))
-        self.shards = {
-            (replicate, k): Shard(
-                name=f"K{k}-r{replicate}-{self._basis}",
-                labels={"k": k, "replicate": replicate, "seed": sweep.seed},
-                cost=k + 20,  # a rough guide: much of a fit's time does not grow with K
-            )
-            for k in self.sweep.k or ()
-            for replicate in range(sweep.replicates)
-        }
-
-    def run(
-        self, store: Store, resources: Resources, progress: bool, processes: bool
-    ) -> xr.DataTree:
-        require_storable(self.data.drop_vars("counts"))
-        self.compute(ResultFiles(store), resources, progress, processes)
-        return self.publish(store)
+    def __init__(
+        self,
+        data: xr.Dataset,
+        communities: Sweep | None = None,
+        groups: Grouping | None = None,
+        cube: Cube | None = None,
+    ) -> None:
+        self.data, counts = prepare_counts(data, individuals=communities is not None)
+        self._cells = digest(counts.indptr, counts.indices, counts.data)
+        self.communities = CommunitiesStage(self.data, counts, communities) if communities else None
+        self.groups = GroupsStage(self.data, counts, groups) if groups else None
+        self.cube = CubeStage(self.groups, cube) if self.groups and communities and cube else None
 
     def compute(
-        self, results: Results, resources: Resources, progress: bool, processes: bool
-    ) -> None:
-        """Compute the missing shards, and save each as it ends."""
-        missing = [shard for shard in self.shards.values() if not results.has(shard.name)]
-        if progress:
-            done = len(self.shards) - len(missing)
-            print(f"{len(missing):,} fits to compute, {done:,} already done.", file=sys.stderr)
-        if missing:
-            with connect(resources, len(missing), processes) as client:
-                for shard, result in run_shards(client, fit, self.counts, missing, progress):
-                    results.save(shard.name, result._asdict())
+        self, results: Results, resources: TreeResources, progress: bool, processes: bool
+    ) -> dict[str, xr.Dataset]:
+        """Compute the shards that `results` lacks, and give the groups of a run, partly lazy."""
+        tasks = sys.maxsize if self.groups or not self.communities else len(self.communities.shards)
+        if self.groups and not self.communities:
+            processes &= self.groups.seconds > SHORTEST_FOR_PROCESSES
+        parts = {}
+        with Runner(results, resources, tasks, progress, processes) as runner:
+            if self.communities:
+                parts["communities"] = self.communities.run(runner)
+            if self.groups:
+                parts["groups"] = self.groups.run(runner)
+            if self.cube:
+                parts["cube"] = self.cube.run(runner, parts["communities"], parts["groups"])
+        return parts
 
-    def assemble(self, results: Results) -> xr.Dataset:
-        names = {labels: shard.name for labels, shard in self.shards.items()}
-        return assemble_communities(self.data, names, results)
-
-    def publish(self, store: Store) -> xr.DataTree:
-        """Publish a run, unless the latest run is this very one, and open it."""
+    def publish(
+        self, store: Store, resources: TreeResources, progress: bool, processes: bool
+    ) -> xr.DataTree:
+        """Compute and publish a run, unless the latest run is this very one, and open it."""
+        require_storable(self.data.drop_vars("counts"))
         data = self.data.copy()
         hashes = data.attrs.pop("input_hashes", "{}")
-        study = {
-            "inputs": list(json.loads(hashes)),
-            **json.loads(data.attrs.pop("read_with", "{}")),
-            "communities": self.sweep.model_dump(),
-        }
+        study: dict[str, Any] = {"inputs": list(json.loads(hashes)), **read_with(data)}
+        data.attrs.pop("read_with", None)
+        stages = {"communities": self.communities, "groups": self.groups, "cube": self.cube}
+        study |= {name: stage.settings.model_dump() for name, stage in stages.items() if stage}
+        bases = [stage.basis for stage in stages.values() if stage]
         described = data.drop_vars("counts").to_dict()
-        fingerprint = _digest(__version__, self._basis, study, hashes, described)
+        fingerprint = digest(__version__, bases, self._cells, study, hashes, described)
         latest = latest_attrs(store)
         if latest.get("fingerprint") == fingerprint:
+            if progress:
+                print("Nothing has changed since the latest run.", file=sys.stderr)
             return open_run(store.root, latest["id"])
-        data["counts"] = data["counts"].variable.chunk({"plot": block_rows(data)})
-        groups = {"data": data, "communities": self.assemble(ResultFiles(store))}
+        parts = {"data": data, **self.compute(ResultFiles(store), resources, progress, processes)}
+        for part, name in ("data", "counts"), ("groups", "presence"):
+            if part in parts:
+                parts[part][name] = parts[part][name].variable.chunk({"plot": block_rows(data)})
         attrs = {"study": json.dumps(study), "input_hashes": hashes, "fingerprint": fingerprint}
-        return open_run(store.root, publish(store, groups, attrs))
-
-
-def _counts_hash(counts: sparse.csr_array) -> str:
-    digest = hashlib.sha256()
-    for part in counts.indptr, counts.indices, counts.data:
-        digest.update(part.astype("<i8"))
-    return digest.hexdigest()
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:24]
+        return open_run(store.root, publish(store, parts, attrs))

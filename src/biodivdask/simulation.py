@@ -1,4 +1,4 @@
-"""Forests drawn from the model, for the demo, the tests and the benchmarks."""
+"""Forests and functions drawn from the models, for the demo, the tests and the benchmarks."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -6,7 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.stats import truncnorm
 
+from .groups.model import Assemblages
+from .groups.motifs import motif_numbers
+from .inputs.fia.read import MG_PER_HECTARE
 from .inputs.fia.visits import SUBPLOT_DIAMETER, SUBPLOT_TREES_PER_ACRE
 
 
@@ -35,13 +39,36 @@ def simulate_forest(
     return Forest(sparse.vstack(counts, format="csr"), theta, phi)
 
 
-def write_inventory(counts: sparse.csr_array, folder: Path) -> None:
-    """Write counts as FIA's tables, for a state that does not exist. Species codes start at 1."""
+def simulate_function(
+    counts: sparse.csr_array, group: np.ndarray, error: float = 0.17, seed: int = 0
+) -> np.ndarray:
+    """The paper's virtual grassland: motif means between 50 and 550, and a relative error.
+
+    The error is normal, cut off at two standard deviations and scaled back to one.
+    """
+    rng = np.random.default_rng(seed)
+    motif = motif_numbers(Assemblages(counts > 0).motifs(group))
+    noise = truncnorm(-2, 2)
+    relative = error * noise.rvs(len(motif), random_state=rng) / noise.std()
+    return rng.uniform(50, 550, motif.max() + 1)[motif] * (1 + relative)
+
+
+def write_inventory(
+    counts: sparse.csr_array, folder: Path, biomass: np.ndarray | None = None
+) -> None:
+    """Write counts as FIA's tables, for a state that does not exist. Species codes start at 1.
+
+    The trees' masses are scaled to add up to each plot's `biomass`, in Mg/ha, if that is given.
+    """
     rng = np.random.default_rng(0)
     number, codes = np.arange(counts.shape[0]) + 1, np.arange(counts.shape[1]) + 1
     key = 10**14 + number
     plot, species = (np.repeat(index, counts.data) for index in counts.tocoo().coords)
     inches = (SUBPLOT_DIAMETER + rng.exponential(4, len(plot))).round(1)
+    pounds = 2.5 * inches**2.4
+    if biomass is not None:
+        per_hectare = np.bincount(plot, pounds) * SUBPLOT_TREES_PER_ACRE * MG_PER_HECTARE
+        pounds *= (biomass / per_hectare)[plot]
     tables = {
         "XX_PLOT": {
             "CN": key,
@@ -62,7 +89,7 @@ def write_inventory(counts: sparse.csr_array, folder: Path) -> None:
             "SPCD": codes[species],
             "DIA": inches,
             "TPA_UNADJ": SUBPLOT_TREES_PER_ACRE,
-            "DRYBIO_AG": (2.5 * inches**2.4).round(1),
+            "DRYBIO_AG": pounds.round(1),
         },
         "REF_SPECIES": {"SPCD": codes, "COMMON_NAME": "simulated"},
     }

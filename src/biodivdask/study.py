@@ -1,9 +1,10 @@
 """What to compute. Each setting is declared once, for the CLI and for Python alike."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -48,26 +49,71 @@ def _names(value: Any) -> Any:
     return value.split(",") if isinstance(value, str) else value
 
 
+def _paths(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _numbers(value: Any) -> Any:
+    return [value] if isinstance(value, int | float) else _names(value)
+
+
+def _labelled(value: Any) -> Any:
+    """From a mapping or a Series, whose species codes and groups may be numbers."""
+    if not hasattr(value, "items"):
+        return value
+    labelled = {str(key): str(group) for key, group in value.items()}
+    if len(labelled) < len(value):
+        raise ValueError("a species is listed twice")
+    return labelled
+
+
 Integers = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(_integers)]
 Window = Annotated[tuple[int, int], BeforeValidator(_window)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+Weights = Annotated[tuple[Annotated[float, Field(gt=0)], ...], BeforeValidator(_numbers)]
+Partition = Annotated[dict[str, str] | Path | None, BeforeValidator(_labelled)]
+Seed = Annotated[int, Field(ge=0, lt=2**32, description="seed of every random choice")]
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @classmethod
-    def checked(cls, **values: Any) -> Self:
+    def checked(cls, /, **values: Any) -> Self:
         """Validate, with one plain message for the first fault."""
         try:
             return cls(**values)
         except ValidationError as error:
-            fault = error.errors()[0]
-            reason = fault["msg"].removeprefix("Value error, ")
+            # A misspelt key also makes the right one missing, so it comes first.
+            fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+            path = [str(part) for part in fault["loc"]]
+            key = next((k for k in (".".join(path[:2]), *path[:1]) if k in cls.names()), "")
             if fault["type"] == "extra_forbidden":
-                reason = f"no such setting; there are {', '.join(cls.model_fields)}"
-            where = f"{fault['loc'][0]} = {fault['input']!r}: " if fault["loc"] else ""
-            raise InputError(where + reason) from None
+                raise InputError(cls._no_such(".".join(path))) from None
+            if fault["type"] == "missing" and key == ".".join(path):
+                raise InputError(f"The setting {key} is required.") from None
+            reason = fault["msg"].removeprefix("Value error, ")
+            shown = "" if isinstance(fault["input"], dict) else f" = {fault['input']!r}"
+            raise InputError(f"{key}{shown}: {reason}" if key else reason) from None
+
+    @classmethod
+    def names(cls) -> list[str]:
+        """Every setting, and those of a section as section.setting."""
+        names = list(cls.model_fields)
+        for name, field in cls.model_fields.items():
+            for kind in field.annotation, *get_args(field.annotation):
+                if isinstance(kind, type) and issubclass(kind, Settings):
+                    names += [f"{name}.{inner}" for inner in kind.names()]
+        return names
+
+    @classmethod
+    def _no_such(cls, key: str) -> str:
+        section, _, word = key.lower().replace("-", "_").rpartition(".")
+        here = {n.rpartition(".")[2]: n for n in cls.names() if n.rpartition(".")[0] == section}
+        anywhere = {name.rpartition(".")[2]: name for name in cls.names()} | here
+        if close := get_close_matches(word, anywhere, n=1):
+            return f"There is no setting {key!r}. Did you mean {anywhere[close[0]]}?"
+        return f"There is no setting {key!r}. There are {', '.join(here or cls.model_fields)}."
 
 
 class FiaFilter(Settings):
@@ -119,7 +165,7 @@ class Sweep(Settings):
         "(default: 3:26, as far as the data can bear)",
     )
     replicates: int = Field(default=10, ge=1, le=1000, description="restarts at each K")
-    seed: int = Field(default=0, ge=0, lt=2**32, description="seed of every random choice")
+    seed: Seed = 0
 
     def fitted_to(self, plots: int, species: int) -> "Sweep":
         """The same sweep with K spelt out, or an error if the data cannot bear it."""
@@ -131,6 +177,72 @@ class Sweep(Settings):
                 f"the number of species ({species:,}) and {MOST_K}. Use a K of at most {most}."
             )
         return self.model_copy(update={"k": k})
+
+
+class Grouping(Settings):
+    """Functional groups"""
+
+    function: Names = Field(
+        min_length=1,
+        description="what the groups should explain: columns of a table, or `total` for the sum of "
+        "its abundances; for FIA, biomass, basal_area, carbon or growth",
+    )
+    weights: Weights = Field(default=(), description="one for each function (default: equal)")
+    min_species: int = Field(default=2, ge=1, description="fewest species on a plot")
+    repeats: Literal["mean", "keep"] | None = Field(
+        default=None,
+        description="mean or keep: average plots of one composition, or keep them apart "
+        "(default: keep for FIA, mean for tables)",
+    )
+    location: Names = Field(
+        default=(),
+        description="columns that the repeat visits of a place share "
+        "(default: `location`, or the --plot columns other than the time)",
+    )
+    model: Literal["species", "motif"] = Field(
+        default="species", description="species or motif: whose means model a plot"
+    )
+    mean: Literal["arithmetic", "geometric"] = Field(
+        default="arithmetic", description="arithmetic or geometric"
+    )
+    method: Literal["divisive", "agglomerative"] = Field(
+        default="divisive", description="divisive or agglomerative"
+    )
+    partition: Partition = Field(
+        default=None, description="table of species and their groups, to score and grow into a tree"
+    )
+    max_groups: int | None = Field(
+        default=None, ge=1, description="levels to build (default: one past the validated depth)"
+    )
+    replicates: int = Field(
+        default=10, ge=0, le=1000, description="subsamples that predict the plots left out"
+    )
+    permutations: int | None = Field(
+        default=None,
+        ge=0,
+        le=99_999,
+        description="most shuffles, or 0 for no test (default: 199, or fewer on large, clear data)",
+    )
+    importance: bool = Field(default=False, description="repeat the search without each species")
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.weights and len(self.weights) != len(self.function):
+            raise ValueError(f"give one weight for each of the {len(self.function)} functions")
+        if self.permutations in range(1, 19):
+            raise ValueError("fewer than 19 permutations can never pass at 5%. Use 0 for no test")
+        if self.partition is not None and self.method == "agglomerative":
+            raise ValueError("give a partition or the agglomerative method, not both")
+        return self
+
+
+class Cube(Settings):
+    """Communities in place of species"""
+
+    min_share: float = Field(
+        default=0.1, ge=0, lt=1, description="a community is present in a plot above this share"
+    )
 
 
 class Resources(Settings):
@@ -148,8 +260,26 @@ class Resources(Settings):
         return self
 
 
+class TreeResources(Resources):
+    """Where to compute"""
+
+    split: Literal["auto", "always", "never"] = Field(
+        default="auto",
+        description="auto, always or never: share the candidates of one step among the workers",
+    )
+
+
 class Study(Settings):
-    inputs: tuple[Path, ...]
+    inputs: Annotated[tuple[Path, ...], BeforeValidator(_paths), Field(min_length=1)]
+    store: str | None = None
     fia: FiaFilter = FiaFilter()
     table: TableLayout = TableLayout()
-    communities: Sweep = Sweep()
+    communities: Sweep | None = None
+    groups: Grouping | None = None
+    cube: Cube = Cube()
+
+    @model_validator(mode="after")
+    def _cube_has_both(self) -> Self:
+        if "cube" in self.model_fields_set and not (self.communities and self.groups):
+            raise ValueError("[cube] needs both [communities] and [groups]")
+        return self

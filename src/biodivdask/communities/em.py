@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .kernels import inlined, kernel
-from .lanes import f32, load, multiply_add, padded, store, total
+from ..compiled.kernels import inlined, kernel
+from ..compiled.lanes import f32, load, multiply_add, padded, store, total
 from .model import Cells, Mixture
 
 CHECK_EVERY = 10  # steps; the logarithms cost about as much as one step

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ..compiled.kernels import kernel
 from .em import Peak, Smoothing, climb
-from .kernels import kernel
 from .model import Cells, Mixture
 from .search import explore, improve
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .kernels import kernel
-from .lanes import load, padded, store, total, x_log_x
+from ..compiled.kernels import kernel
+from ..compiled.lanes import load, padded, store, total, x_log_x
 from .model import Cells, Mixture
 
 BLUR = 0.4

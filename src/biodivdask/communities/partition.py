@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .kernels import inlined, kernel
-from .lanes import load, padded, store, x_log_x
+from ..compiled.kernels import inlined, kernel
+from ..compiled.lanes import load, padded, store, x_log_x
 from .model import Cells, Mixture
 
 COLDEST = 0.01  # temperatures are in log-likelihood units for each individual moved

@@ -1,66 +1,130 @@
-"""Running shards as Dask tasks."""
+"""Running shards as Dask tasks, and keeping their results."""
 
+import hashlib
+import json
 import sys
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Mapping
+from contextlib import ExitStack
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from distributed import Client, as_completed
+from distributed import Client, Future, as_completed
 from tqdm import tqdm
+
+from ..store.shards import Results
+from ..study import TreeResources
+from .cluster import connect
 
 
 class Shard(NamedTuple):
     """One call of a pure function on the shared data."""
 
     name: str  # unique to everything that the result depends on
-    labels: dict[str, int]  # the function's other arguments
-    cost: float  # relative to the other shards
+    arguments: dict[str, Any]  # the function's others
+    cost: float = 1  # relative to the other shards
 
 
-def run_shards(
-    client: Client,
-    function: Callable[..., Any],
-    data: object,
-    shards: Collection[Shard],
-    progress: bool,
-) -> Iterator[tuple[Shard, Any]]:
-    """Yield each result as it ends. The longest shards start first."""
-    if progress and not client.nthreads():
-        print("The scheduler has no workers yet; waiting for one.", file=sys.stderr)
-    # Each worker fetches this task's result once. Unlike scattered data it needs no worker
-    # to be up yet, and it outlives them all.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        shared = client.submit(_identity, data, pure=False)
-    pending = {
-        client.submit(
-            function, shared, **shard.labels, key=("shard", shard.name), priority=shard.cost
-        ): shard
-        for shard in sorted(shards, key=lambda shard: -shard.cost)
-    }
-    with tqdm(
-        total=sum(shard.cost for shard in shards),
-        desc=f"0/{len(shards)} fits",
-        bar_format="{desc} |{bar:30}| {elapsed} gone, {remaining} left",
-        mininterval=0.2 if sys.stderr.isatty() else 10,
-        smoothing=0.05,
-        disable=not progress,
-    ) as bar:
-        try:
-            for future in as_completed(pending, loop=client.loop):
-                shard = pending.pop(future)
-                try:
-                    result = future.result()
-                except Exception as error:
-                    error.add_note(f"In the shard with {shard.labels}.")
-                    raise
-                future.release()
-                yield shard, result
-                bar.set_description_str(f"{len(shards) - len(pending)}/{len(shards)} fits", False)
-                bar.update(shard.cost)
-        finally:
-            for future in pending:
-                future.release()
+def digest(*parts: object) -> str:
+    """A short name for settings and arrays of numbers."""
+
+    def encode(part: Any) -> object:
+        if hasattr(part, "tobytes"):
+            return str(part.dtype), part.shape, hashlib.sha256(part.tobytes()).hexdigest()
+        return str(part)
+
+    return hashlib.sha256(json.dumps(parts, default=encode).encode()).hexdigest()[:24]
+
+
+class Runner(ExitStack):
+    """Computes what `results` lacks. It connects to a cluster only once there is work for one."""
+
+    def __init__(
+        self,
+        results: Results,
+        resources: TreeResources,
+        tasks: int,
+        progress: bool,
+        processes: bool,
+    ) -> None:
+        super().__init__()
+        self.results, self.resources, self._progress = results, resources, progress
+        self._tasks, self._processes = tasks, processes
+        self._shared: dict[int, tuple[object, Future]] = {}
+
+    def say(self, line: str) -> None:
+        if self._progress:
+            print(line, file=sys.stderr)
+
+    @cached_property
+    def client(self) -> Client:
+        client = self.enter_context(connect(self.resources, self._tasks, self._processes))
+        self.callback(self._shared.clear)
+        if not client.nthreads():
+            self.say("The scheduler has no workers yet; waiting for one.")
+        return client
+
+    def share(self, data: object) -> Future:
+        """Each worker fetches this task's result once.
+
+        Unlike scattered data it needs no worker to be up yet, and it outlives them all.
+        """
+        if id(data) not in self._shared:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                self._shared[id(data)] = data, self.client.submit(_identity, data, pure=False)
+        return self._shared[id(data)][1]
+
+    def compute(
+        self,
+        function: Callable[..., Mapping[str, Any]],
+        data: object,
+        shards: Collection[Shard],
+        noun: str | None,
+    ) -> None:
+        """Save each missing shard as it ends, longest first. Without a noun, show no progress."""
+        missing = [shard for shard in shards if not self.results.has(shard.name)]
+        if noun and shards:
+            self.say(
+                f"{len(missing):,} {noun} to compute, {len(shards) - len(missing):,} already done."
+            )
+        if not missing:
+            return
+        shared = self.share(data)
+        pending = {
+            self.client.submit(
+                function, shared, **shard.arguments, key=("shard", shard.name), priority=shard.cost
+            ): shard
+            for shard in sorted(missing, key=lambda shard: -shard.cost)
+        }
+        with tqdm(
+            total=sum(shard.cost for shard in missing),
+            desc=f"0/{len(missing)} {noun}",
+            bar_format="{desc} |{bar:30}| {elapsed} gone, {remaining} left",
+            mininterval=0.2 if sys.stderr.isatty() else 10,
+            smoothing=0.05,
+            disable=not (self._progress and noun),
+        ) as bar:
+            try:
+                for future in as_completed(pending, loop=self.client.loop):
+                    shard = pending.pop(future)
+                    self.results.save(shard.name, _result(future, shard))
+                    done = len(missing) - len(pending)
+                    bar.set_description_str(f"{done}/{len(missing)} {noun}", False)
+                    bar.update(shard.cost)
+            finally:
+                for future in pending:
+                    future.release()
+
+
+def _result(future: Future, shard: Shard) -> Any:
+    try:
+        return future.result()
+    except Exception as error:
+        error.add_note(f"In the shard {shard.name}.")
+        raise
+    finally:
+        future.release()
 
 
 def _identity(value: object) -> object:

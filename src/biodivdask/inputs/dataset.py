@@ -15,6 +15,7 @@ from xarray.core import indexing
 
 from ..errors import InputError, some
 
+TOTAL = "total"  # the function that every table has: the sum of its abundances
 BLOCK_CELLS = 4_000_000  # the most cells made dense at once
 
 
@@ -35,8 +36,12 @@ class _SparseBackend(BackendArray):
         return block.toarray().reshape(rows.shape + columns.shape)
 
 
+def lazily_dense(matrix: sparse.csr_array) -> indexing.LazilyIndexedArray:
+    return indexing.LazilyIndexedArray(_SparseBackend(matrix))
+
+
 def counts_variable(matrix: sparse.csr_array) -> xr.Variable:
-    return xr.Variable(("plot", "species"), indexing.LazilyIndexedArray(_SparseBackend(matrix)))
+    return xr.Variable(("plot", "species"), lazily_dense(matrix))
 
 
 def from_cells(
@@ -87,6 +92,11 @@ def require_unique(labels: Iterable[object], what: str, advice: str = "") -> Non
 def with_notes(data: xr.Dataset, *notes: str) -> xr.Dataset:
     """Add lines to the account of what was read and left out."""
     return data.assign_attrs(notes="\n".join(filter(None, [data.attrs.get("notes"), *notes])))
+
+
+def read_with(data: xr.Dataset) -> dict[str, Any]:
+    """The settings of the reader, by section; nothing for a Dataset made by hand."""
+    return json.loads(data.attrs.get("read_with", "{}"))
 
 
 def with_sources(data: xr.Dataset, paths: Iterable[Path], **settings: Any) -> xr.Dataset:

@@ -11,19 +11,21 @@ import xarray as xr
 from ..errors import InputError, some
 from ..study import TableLayout
 from . import lookalikes
-from .dataset import from_cells, require_unique, text, with_notes
+from .dataset import TOTAL, from_cells, require_unique, text, with_notes
 
 _RESERVED = {"counts", "plot", "species", "empty_plot", "absent_species"}
 
 
-def interpret(cells: pd.DataFrame, layout: TableLayout) -> xr.Dataset:
+def interpret(cells: pd.DataFrame, layout: TableLayout, wanted: Sequence[str]) -> xr.Dataset:
     if layout.transpose:
         if layout.species or layout.count or layout.plot:
             raise InputError(
                 "--transpose is for wide tables, with the species in the first column."
             )
         cells, layout = _transposed(cells), layout.model_copy(update={"plot": ("",)})
-    plot, metadata = _find(cells, layout.plot), _find(cells, layout.metadata)
+    built_in = {TOTAL, "plot"} - {column.casefold() for column in cells}
+    wanted = [name for name in wanted if name.strip().casefold() not in built_in]
+    plot, metadata = _find(cells, layout.plot), _find(cells, [*layout.metadata, *wanted])
     others = [column for column in cells if column not in plot + metadata]
     species = _find(cells, [layout.species]) if layout.species else []
     species = species or [column for column in others if lookalikes.names_species(column)]
@@ -60,9 +62,8 @@ def _transposed(cells: pd.DataFrame) -> pd.DataFrame:
 def _wide(
     cells: pd.DataFrame, plot: list[str], metadata: list[str], keep: Sequence[str]
 ) -> xr.Dataset:
-    if not plot:
+    if not plot and lookalikes.labels_rows(cells.iloc[:, 0], [*metadata, *keep]):
         plot = [cells.columns[0]]
-        lookalikes.require_labels(cells[plot[0]])
     # An unnamed column can only be the first, where R writes its row numbers.
     species = [column for column in cells if column and column not in plot + metadata]
     if not species:
@@ -80,6 +81,7 @@ def _wide(
         values = _numbers(cells[name], labels, "If it is not a species, name it with --metadata.")
         occupied.append(np.flatnonzero(values))
         counts.append(values[occupied[-1]])
+    lookalikes.refuse_measurements(dict(zip(species, counts, strict=True)), len(cells), keep)
     columns = np.repeat(np.arange(len(species)), [len(part) for part in counts])
     data = from_cells(np.concatenate(occupied), columns, np.concatenate(counts), labels, species)
     named = f"named by {some(plot)}" if any(plot) else "in rows"
@@ -134,6 +136,8 @@ def _labels(column: pd.Series, what: str) -> pd.Series:
 
 def _plots(cells: pd.DataFrame, columns: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Each row's plot number, and the plots' labels: their columns joined by hyphens."""
+    if not columns:
+        return np.arange(len(cells)), text(range(1, len(cells) + 1))
     parts = [_labels(cells[column], "plot") for column in columns]
     rows = cells.groupby(parts, sort=False).ngroup().to_numpy()
     first = np.unique(rows, return_index=True)[1]
@@ -166,11 +170,15 @@ def _with_metadata(
         if (varies := by_plot.nunique() > 1).any():
             label = data["plot"].values[varies.argmax()]
             raise InputError(f"The metadata column {column!r} varies within plot {label!r}.")
-        name = re.sub(r"[/\\]", "_", column)  # a slash would open a group in the store
+        name = variable_name(column)
         while name in _RESERVED or name in data:
             name += "_"
         data[name] = "plot", _typed(by_plot.first())
     return data
+
+
+def variable_name(column: str) -> str:
+    return re.sub(r"[/\\]", "_", column)  # a slash would open a group in the store
 
 
 def _typed(values: pd.Series) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Columns and rows that may not be what their place in the table says."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from ..errors import InputError, some
 from .dataset import sparse_counts
 
 _PLOT = r"(sub)?plot|site|sample|station|quadrat|transect|location|period|core|unit|id|row|index"
+_TIME = r"(.*[ ._])?(year|yr|invyr|month|week|day|date|time|season|visit|census|survey)([ ._].*)?"
 _METADATA = (
     r"yr|month|day|date|time|block|rep(licate)?|treatment|lat(itude)?|lon(g|gitude)?|x|y"
     r"|easting|northing|alt(itude)?|depth|slope|aspect|age|area|biomass"
@@ -34,6 +35,23 @@ def names_species(column: str) -> bool:
     return _is("species|scientific|latin|common|taxon|taxa|spcd|otu|asv", column)
 
 
+def names_time(column: str) -> bool:
+    return _is(_TIME, column)
+
+
+def labels_rows(first: pd.Series, declared: Collection[str]) -> bool:
+    """Whether a wide table's first column names its plots, and is not a species or a measure."""
+    numbers = pd.to_numeric(first.astype(str), errors="coerce")
+    name = str(first.name)
+    if name and not names_plots(name):
+        presence = numbers.notna().sum() > 2 and numbers.dropna().isin([0, 1]).all()
+        measure = numbers.notna().any() and name in declared
+        if presence or measure:
+            return False
+    require_labels(first)
+    return True
+
+
 def require_labels(column: pd.Series) -> None:
     """With no column of labels, the first species would pass for one."""
     numbers = pd.to_numeric(column.astype(str), errors="coerce")
@@ -41,9 +59,9 @@ def require_labels(column: pd.Series) -> None:
     in_sequence = len(numbers) >= 10 and (numbers.diff()[1:] > 0).all()
     if name and not names_plots(name) and numbers.notna().all() and not in_sequence:
         raise InputError(
-            f"The column {name!r} could hold counts or the names of the plots. "
-            "Name the plot column with --plot. If the table has none, add one, or in a "
-            "DataFrame name the index."
+            f"The column {name!r} could hold counts or the names of the plots. Name the plot "
+            "column with --plot, or in a DataFrame name the index. If a wide table has none, "
+            "name this column with --keep."
         )
 
 
@@ -55,6 +73,40 @@ def require_species(names: Collection[str], keep: Collection[str]) -> None:
         raise InputError(
             f"These columns do not look like species: {some(doubtful, 20)}. Name them with "
             "--metadata, or with --keep if they are species."
+        )
+
+
+def refuse_measurements(
+    occupied: Mapping[str, np.ndarray], plots: int, keep: Collection[str]
+) -> None:
+    """Refuse columns whose non-zero values are of another kind than those of the species.
+
+    A second function, such as another year's biomass, would pass for a species in every plot.
+    """
+    columns = pd.DataFrame(
+        [
+            (name, len(values), np.all(values == 1), np.mean(values % 1 > 0) > 0.5)
+            for name, values in occupied.items()
+            if len(values)
+        ],
+        columns=["name", "cells", "ones", "fractions"],
+    )
+    if plots < 5 or columns.empty:
+        return
+    ones, fractions, everywhere = columns["ones"], columns["fractions"], columns["cells"] == plots
+    if (
+        ones.mean() >= 0.5
+        and columns["cells"][ones].sum() > columns["cells"][~everywhere].sum() / 2
+    ):
+        odd, kind = ~ones, "hold only 0 and 1"
+    elif fractions.mean() < 0.5:
+        odd, kind = fractions, "hold whole numbers"
+    else:
+        odd, kind = everywhere & (everywhere.mean() < 0.5), "are 0 in some plots"
+    if doubtful := [name for name in columns["name"][odd] if name not in keep]:
+        raise InputError(
+            f"These columns do not look like the species, which {kind}: {some(doubtful, 30)}. "
+            "Name them with --metadata, or with --keep if they are species."
         )
 
 
@@ -76,13 +128,16 @@ def refuse_totals(data: xr.Dataset, keep: Collection[str]) -> None:
                 )
 
 
-def refuse_respellings(labels: Iterable[str], what: str, keep: Collection[str]) -> None:
-    """Refuse labels that differ only in case or spacing, which would be counted apart."""
-    doubted = pd.Series([label for label in labels if label not in keep], dtype=str)
-    plain = doubted.str.normalize("NFKC").str.casefold()
+def respellings(labels: Iterable[str]) -> list[str]:
+    """The first labels that differ only in case or spacing, which would be counted apart."""
+    given = pd.Series(list(labels), dtype=str)
+    plain = given.str.normalize("NFKC").str.casefold()
     plain = plain.str.replace(r"[\x00- ._]+", " ", regex=True).str.strip()
-    if plain.duplicated().any():
-        alike = doubted[plain == plain[plain.duplicated()].iloc[0]]
+    return list(given[plain.isin(plain[plain.duplicated()].iloc[:1])])
+
+
+def refuse_respellings(labels: Iterable[str], what: str, keep: Collection[str]) -> None:
+    if alike := respellings(label for label in labels if label not in keep):
         raise InputError(
             f"The {what} {some(alike)} differ only in case, spacing or the like. Spell them "
             f"alike, or name them with --keep if they are different {what}."

@@ -1,4 +1,4 @@
-"""Checking that a Dataset holds counts of individuals, before any fitting."""
+"""Checking that a Dataset holds abundances, or counts of individuals, before any fitting."""
 
 import numpy as np
 import xarray as xr
@@ -10,12 +10,9 @@ from .dataset import counts_variable, require_unique, size_of, sparse_counts, te
 MOST_COUNT = 2**31 - 1
 
 
-def prepare_counts(data: xr.Dataset) -> tuple[xr.Dataset, sparse.csr_array]:
+def prepare_counts(data: xr.Dataset, individuals: bool) -> tuple[xr.Dataset, sparse.csr_array]:
     """The data without its empty plots and absent species, and its counts as a matrix."""
-    data = _normalised(data)
-    counts = sparse_counts(data)
-    _require_individuals(data, counts)
-    counts = counts.astype(np.int64)
+    data, counts = checked_counts(data, individuals)
     occupied, present = counts.sum(axis=1) > 0, counts.sum(axis=0) > 0
     for name, kept, left_out, reason in [
         ("plot", occupied, "empty_plot", "Empty plots"),
@@ -28,6 +25,14 @@ def prepare_counts(data: xr.Dataset) -> tuple[xr.Dataset, sparse.csr_array]:
     counts = counts[occupied][:, present]
     counts.sort_indices()
     return data.assign(counts=counts_variable(counts)), counts
+
+
+def checked_counts(data: xr.Dataset, individuals: bool) -> tuple[xr.Dataset, sparse.csr_array]:
+    data = _normalised(data)
+    counts = sparse_counts(data).astype(np.float64)
+    _require_abundances(data, counts, individuals)
+    whole = np.all((counts.data % 1 == 0) & (counts.data <= MOST_COUNT))
+    return data, counts.astype(np.int64) if whole else counts
 
 
 def _normalised(data: xr.Dataset) -> xr.Dataset:
@@ -55,13 +60,16 @@ def _normalised(data: xr.Dataset) -> xr.Dataset:
     return data
 
 
-def _require_individuals(data: xr.Dataset, counts: sparse.csr_array) -> None:
-    values = counts.data.astype(np.float64)
+def _require_abundances(data: xr.Dataset, counts: sparse.csr_array, individuals: bool) -> None:
+    values = counts.data
     for wrong, fault in [
         (~np.isfinite(values), "is missing. Write 0 where a species was absent"),
         (values < 0, "is negative"),
-        (values != np.floor(values), "is not a whole number. The model needs individuals"),
-        (values > MOST_COUNT, f"is above the limit of {MOST_COUNT:,}"),
+        (
+            individuals & (values != np.floor(values)),
+            "is not a whole number. The model needs individuals",
+        ),
+        (individuals & (values > MOST_COUNT), f"is above the limit of {MOST_COUNT:,}"),
     ]:
         if wrong.any():
             cell = wrong.argmax()
@@ -72,7 +80,7 @@ def _require_individuals(data: xr.Dataset, counts: sparse.csr_array) -> None:
             )
     if counts.nnz == 0:
         raise InputError("Every count is zero.")
-    if values.max() == 1:
+    if individuals and values.max() == 1:
         raise InputError(
             "Every count is 0 or 1, so this looks like presence and absence. "
             "The model needs counts of individuals."

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,14 +27,30 @@ def read_table(source: str | os.PathLike[str] | pd.DataFrame, **layout: Any) -> 
     the columns that identify a plot, and `metadata` those that describe it. `keep` names
     species or plots that would otherwise be refused as likely metadata or totals.
     """
-    checked = TableLayout.checked(**layout)
+    return read_layout(source, TableLayout.checked(**layout))
+
+
+def read_layout(
+    source: str | os.PathLike[str] | pd.DataFrame, layout: TableLayout, wanted: Sequence[str] = ()
+) -> xr.Dataset:
+    """`wanted` names more metadata: the columns that an analysis asks for."""
     if isinstance(source, pd.DataFrame):
-        cells, paths = _frame_cells(source, checked), []
+        cells, paths = _frame_cells(source, layout), []
     else:
         paths = [Path(source).expanduser()]
         cells = _file_cells(paths[0])
-    data = interpret(_tidy(cells), checked)
-    return with_sources(data, paths, table=checked.model_dump())
+    data = interpret(_tidy(cells), layout, wanted)
+    return with_sources(data, paths, table=layout.model_dump())
+
+
+def read_pairs(path: Path) -> list[list[str]]:
+    """The rows of a table of two columns, its first line included. An empty cell is ""."""
+    cells = _file_cells(path)
+    lines = pd.DataFrame([list(cells.columns), *cells.to_numpy(object)]).fillna("").map(str.strip)
+    lines = lines.loc[(lines != "").any(axis=1), (lines != "").any(axis=0)]
+    if lines.shape[1] != 2:
+        raise InputError(f"{path} must have two columns, not {lines.shape[1]}.")
+    return lines.to_numpy().tolist()
 
 
 def _file_cells(path: Path) -> pd.DataFrame:

@@ -94,16 +94,31 @@ def runs(store: Location) -> pd.DataFrame:
     folder = Store(store)
     if not folder.root.is_dir():
         raise InputError(f"There is no store at {store}.")
-    rows = []
-    for run in _published(folder):
-        tree = open_run(store, run)
-        fits, study = tree["communities"].to_dataset(), json.loads(tree.attrs["study"])
-        sizes = (fits.sizes[name] for name in ("plot", "species", "replicate"))
-        k = fits["K"].values
-        inputs = " ".join(Path(path).name for path in study["inputs"])
-        rows.append([run, *sizes, k[0], k[-1], int(fits["selected_K"].values), inputs])
-    columns = ["id", "plots", "species", "replicates", "min_K", "max_K", "selected_K", "inputs"]
-    return pd.DataFrame(rows, columns=columns).set_index("id")
+    rows = [_listed(open_run(store, run)) for run in _published(folder)]
+    numbers = ["plots", "species", "replicates", "min_K", "max_K", "selected_K", "selected_sigma"]
+    table = pd.DataFrame(rows, columns=["id", *numbers, "function", "inputs"], dtype=object)
+    return table.astype(dict.fromkeys(numbers, "Int64")).set_index("id")
+
+
+def _listed(run: xr.DataTree) -> dict[str, Any]:
+    row = {
+        "id": run.attrs["id"],
+        "plots": run["data"].sizes["plot"],
+        "species": run["data"].sizes["species"],
+        "inputs": " ".join(Path(path).name for path in json.loads(run.attrs["study"])["inputs"]),
+    }
+    if "communities" in run:
+        fits = run["communities"].to_dataset()
+        row["replicates"], row["selected_K"] = (
+            fits.sizes["replicate"],
+            int(fits["selected_K"].values),
+        )
+        row["min_K"], row["max_K"] = fits["K"].values[[0, -1]]
+    if "groups" in run:
+        tree = run["groups"].to_dataset()
+        row["selected_sigma"] = int(tree["selected_sigma"].values)
+        row["function"] = ",".join(tree["function"].values)
+    return row
 
 
 def _published(store: Store) -> dict[str, Path]:

@@ -28,12 +28,71 @@ COMMUNITIES = {
     "selected_K": Declared((), "K with the lowest AIC"),
 }
 
+_LEVEL, _CUBE = ("replicate", "sigma"), ("replicate", "sigma", "K")
+_SCORES = {
+    "r2": "share of the variance that the modelled values explain",
+    "efficiency": "the same for leave-one-out predictions, on the plots that have one",
+    "predicting_ratio": "share of the plots that have a leave-one-out prediction",
+    "motifs": "number of motifs that occur",
+    "r2_tree": "r2 with each plot at the last level that could predict it",
+    "efficiency_tree": "efficiency with each plot at the last level that could predict it",
+    "aicc_tree": "n log(RSS_tree / n) + 2m + 2m(m + 1)/(n - m + 1)",
+    "heldout_efficiency": "1 - squared error / variance, on plots that the search never saw",
+}
+_TEST = {
+    "selected_sigma": Declared((), "the paper's choice if the test passes at 5%, and 1 otherwise"),
+    "p_value": Declared((), "chance of as high an efficiency_tree from a shuffled function"),
+    "shuffled_efficiency": Declared(("shuffle",), "efficiency_tree chosen on each shuffle"),
+}
+_ESTIMATE = ("sigma", "function", "plot")
+GROUPS = {
+    "group": Declared((*_LEVEL, "species"), "functional group, from 1; 0 if not in the subsample"),
+    **{name: Declared(_LEVEL, meaning) for name, meaning in _SCORES.items()},
+    "heldout_richness": Declared(("replicate",), "held-out efficiency of species richness"),
+    "heldout_ridge": Declared(("replicate",), "held-out efficiency of ridge regression"),
+    "held_out": Declared(("replicate", "plot"), "whether the search left the plot out"),
+    "support": Declared(
+        ("sigma", "species", "other_species"), "share of subsamples that put a pair in one group"
+    ),
+    "validated_sigma": Declared((), "first local maximum of efficiency"),
+    "paper_sigma": Declared((), "least aicc_tree up to validated_sigma"),
+    **_TEST,
+    "presence": Declared(("plot", "species"), "whether the plot holds the species"),
+    "row": Declared(("plot",), "shared by the plots that were averaged into one"),
+    "weight": Declared(("function",), "weight of each function in the scores"),
+    "observed": Declared(
+        ("function", "plot"), "the function as fitted: the mean of the plot's row"
+    ),
+    "modelled": Declared(_ESTIMATE, "modelled function, as in r2_tree"),
+    "predicted": Declared(_ESTIMATE, "leave-one-out prediction, as in efficiency_tree"),
+    "exclusion": Declared(("excluded_plot",), "why the plot was left out"),
+    "given_group": Declared(("species",), "group in the given partition"),
+    "importance": Declared(("sigma", "species"), "1 - Jaccard index of the tree without it"),
+    "efficiency_without": Declared(("sigma", "species"), "efficiency_tree of the tree without it"),
+}
+CUBE = {
+    "group": Declared((*_CUBE, "community"), "functional group of a community; 0 if it has none"),
+    **{name: Declared(_CUBE, meaning) for name, meaning in _SCORES.items()},
+    "agreement": Declared(_CUBE, "adjusted Rand index of species' groups and leading communities"),
+    "paper_sigma": Declared(_FIT, "least aicc_tree up to the first local maximum of efficiency"),
+    **_TEST,
+}
+
 
 def build(
-    declared: Mapping[str, Declared], values: Mapping[str, Any], coords: Mapping[Any, Any]
+    declared: Mapping[str, Declared],
+    values: Mapping[str, Any],
+    coords: Mapping[Any, Any],
+    labels: Mapping[Any, Any],
 ) -> xr.Dataset:
+    """`labels` are the user's own coordinates."""
     variables = {
         name: (dims, values[name], {"long_name": meaning})
         for name, (dims, meaning) in declared.items()
+        if name in values
     }
-    return xr.Dataset(variables, coords)
+    # A user's own "K" or "replicate", such as potassium, stays in the data group only.
+    taken = {*declared, *coords, *(dim for dims, *_ in variables.values() for dim in dims)}
+    taken -= {"plot", "species"}
+    own = {name: label for name, label in labels.items() if name not in taken}
+    return xr.Dataset(variables, {**coords, **own})

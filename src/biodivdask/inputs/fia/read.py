@@ -35,7 +35,8 @@ def read_fia(source: Source | Iterable[Source], *more: Source, **rules: Any) -> 
         names = _reference(tables["REF_SPECIES"], "SPCD", ["COMMON_NAME", "GENUS", "SPECIES"])
         types = _reference(tables["REF_FOREST_TYPE"], "VALUE", ["MEANING", "TYPGRPCD"])
         selection = Selection(tables, checked)
-    visits, trees = selection.visits, selection.trees
+    visits = selection.visits
+    trees = selection.trees.loc[selection.trees["visit"].isin(visits.index), ["visit", "SPCD"]]
     species, codes = pd.factorize(trees["SPCD"].astype(int), sort=True)
     plots = visits.index.get_indexer(trees["visit"])
     data = from_cells(plots, species, np.ones(len(trees)), visits["CN"], codes)
@@ -84,6 +85,10 @@ def _plot_variables(selection: Selection, types: pd.DataFrame | None) -> dict[st
     location = codes["STATECD"].str.cat(codes[LOCATION[1:]], sep="-")
     state = visits["STATECD"].map(STATES).astype(object).fillna(codes["STATECD"])
     pounds = trees[selection.mass_column] * (2 if selection.mass_column == "CARBON_AG" else 1)
+    biomass = per_acre(pounds) * MG_PER_HECTARE
+    by_key = biomass.reindex(selection.passing.index).set_axis(selection.passing["CN"])
+    years = visits["REMPER"].where(visits["REMPER"] > 0)
+    growth = (biomass - visits["PREV_PLT_CN"].map(by_key)) / years
     square_metres = np.pi * (trees["DIA"] * METRES_PER_INCH / 2) ** 2
     forest_type = _leading_forest_type(selection.conditions)
     variables = {
@@ -94,10 +99,18 @@ def _plot_variables(selection: Selection, types: pd.DataFrame | None) -> dict[st
         "location": variable(location, "STATECD-UNITCD-COUNTYCD-PLOT, the same at every visit"),
         "forest_type": variable(forest_type, "FORTYPCD that covers most of the plot"),
         "biomass": variable(
-            per_acre(pounds) * MG_PER_HECTARE,
+            biomass,
             "above-ground dry biomass of the counted trees",
             units="Mg ha-1",
             source=selection.mass_column,
+        ),
+        "carbon": variable(
+            per_acre(trees["CARBON_AG"]) * MG_PER_HECTARE,
+            "above-ground carbon of the counted trees",
+            units="Mg ha-1",
+        ),
+        "growth": variable(
+            growth, "net change in biomass since the previous visit", units="Mg ha-1 yr-1"
         ),
         "basal_area": variable(
             per_acre(square_metres) * ACRES_PER_HECTARE,

@@ -23,7 +23,7 @@ _CSV_NAME = re.compile(
     rf"(?:([A-Z]{{2}}|ENTIRE)_)?({'|'.join(SURVEY_TABLES + REFERENCE_TABLES)})\.CSV(?:\.GZ)?"
 )
 _REFERENCE_NAME = re.compile(rf"(FIADB_REFERENCE|{'|'.join(REFERENCE_TABLES)})\.(CSV|ZIP)")
-_TEXT_COLUMNS = {"CN", "PLT_CN", "COMMON_NAME", "GENUS", "SPECIES", "MEANING"}
+_TEXT_COLUMNS = {"CN", "PLT_CN", "PREV_PLT_CN", "COMMON_NAME", "GENUS", "SPECIES", "MEANING"}
 
 
 class Table:

@@ -22,7 +22,10 @@ REQUIRED = {
 
 
 class Selection:
-    """Applies the rules in order, and counts the visits that each one drops."""
+    """Applies the rules in order, and counts the visits that each one drops.
+
+    Earlier visits of the window's plots go through the same rules, uncounted, to give growth.
+    """
 
     def __init__(self, tables: dict[str, list[Table]], rules: FiaFilter) -> None:
         for kind, columns in REQUIRED.items():
@@ -40,22 +43,28 @@ class Selection:
         current = any("DRYBIO_AG" in table.columns for table in tables["TREE"])
         self.mass_column = "DRYBIO_AG" if current else "CARBON_AG"
         counted = (pc.field("STATUSCD") == 1) & (pc.field("DIA") >= rules.min_diameter)
-        self.trees, found = self._read("TREE", ["CN", "TPA_UNADJ", self.mass_column], counted)
+        masses = dict.fromkeys([self.mass_column, "CARBON_AG"])
+        self.trees, found = self._read("TREE", ["CN", "TPA_UNADJ", *masses], counted)
         self._select_stocked(found)
+        self.passing = self.visits
+        self.visits = self._in_window()
         self.visits = self.visits.sort_values([*LOCATION, "INVYR", "MEASYEAR", "CN"])
         self._keep("not the plot's latest visit", ~self.visits.duplicated(LOCATION, keep="last"))
-        self.trees = self.trees[self.trees["visit"].isin(self.visits.index)]
+
+    def _in_window(self) -> pd.DataFrame:
+        return self.visits[~self.visits["earlier"]]
 
     def _keep(self, rule: str, passes: pd.Series) -> None:
-        before = len(self.visits)
+        before = len(self._in_window())
         self.visits = self.visits[passes.reindex(self.visits.index, fill_value=False)]
-        self.dropped[rule] = before - len(self.visits)
-        if self.visits.empty:
+        self.dropped[rule] = before - len(self._in_window())
+        if self.dropped[rule] == before:
             counts = "; ".join(f"{n:,} {rule}" for rule, n in self.dropped.items() if n)
             raise InputError(f"No plot passes the filter. Visits dropped: {counts}.")
 
     def _read_visits(self) -> pd.DataFrame:
         columns = [*REQUIRED["PLOT"], "LAT", "LON", "MEASYEAR", "MACRO_BREAKPOINT_DIA"]
+        columns += ["PREV_PLT_CN", "REMPER"]
         files = []
         for table in self._tables["PLOT"]:
             batches = [schema_of(columns).empty_table(), *table.batches(columns)]
@@ -72,7 +81,7 @@ class Selection:
             require_unique(visits["CN"], f"CN in {table.name}")
             files.append(visits)
         _require_apart(self._tables["PLOT"], [visits["CN"] for visits in files])
-        return pd.concat(files, ignore_index=True)
+        return pd.concat(files, ignore_index=True).assign(earlier=False)
 
     def _read(
         self, kind: str, optional: list[str], wanted: pc.Expression | None = None
@@ -109,7 +118,7 @@ class Selection:
 
     def _select_visits(self) -> None:
         year = self.visits["INVYR"]
-        on_panel = year != OFF_PANEL
+        visits, on_panel = self.visits, year != OFF_PANEL
         if self._rules.years:
             first, last = self._rules.years
             within = year.between(first, last) & on_panel
@@ -121,6 +130,9 @@ class Selection:
             self._keep(f"outside {first}-{last}", within)
         else:
             self._keep("off the panel (INVYR 9999)", on_panel)
+        outside = visits.drop(self.visits.index)
+        earlier = outside[outside["CN"].isin(self.visits["PREV_PLT_CN"])].assign(earlier=True)
+        self.visits = pd.concat([self.visits, earlier])
         self._keep("without forest, or not sampled", self.visits["PLOT_STATUS_CD"] == 1)
         designs = self._rules.designs
         self._keep(
@@ -156,7 +168,7 @@ class Selection:
     def _require_coverage(self, kind: str, found: pd.Series) -> None:
         """One forest plot may have no trees; a whole state, or a year of one, may not."""
         for keys, fewest in (["STATECD"], 1), (["STATECD", "INVYR"], 10):
-            for values, visits in self.visits.groupby(keys):
+            for values, visits in self._in_window().groupby(keys):
                 if len(visits) >= fewest and not found[visits.index].any():
                     where = " and ".join(f"{k} {v:.0f}" for k, v in zip(keys, values, strict=True))
                     raise InputError(

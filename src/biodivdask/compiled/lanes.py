@@ -1,6 +1,6 @@
-"""Explicit float32 vectors for numba, one community to a lane.
+"""Explicit vectors for numba: a float32 lane for each community, a float64 one for each candidate.
 
-LLVM does not vectorise loops as short as K by itself. These types map to its
+LLVM does not vectorise loops this short by itself. These types map to its
 generic vectors, which it lowers to AVX-512, AVX2 or NEON alike. Sums run in a
 fixed order, so a result does not depend on the width of the hardware's vectors.
 """
@@ -18,8 +18,9 @@ from numba.extending import models, overload, register_model
 from .kernels import inlined
 
 NARROWEST = 8
+DOUBLES = 16  # lanes of a float64 vector
 CACHE_LINE = 64
-FLOAT, INDEX = ir.FloatType(), ir.IntType(32)
+INDEX = ir.IntType(32)
 f32 = np.float32
 intrinsic: Callable[..., Any] = extending.intrinsic  # its hints keep the typing argument
 
@@ -37,20 +38,31 @@ def padded(matrix: np.ndarray) -> np.ndarray:
     return vectors
 
 
+@inlined
+def double_rows(rows: int) -> np.ndarray:
+    """Aligned float64 zeros for `load`, made inside a kernel."""
+    buffer = np.zeros((rows + 1) * DOUBLES)
+    start = -np.int64(buffer.ctypes.data) % CACHE_LINE // 8
+    return buffer[start : start + rows * DOUBLES].reshape(rows, DOUBLES)
+
+
 class Lanes(types.Type):
-    def __init__(self, width: int) -> None:
-        self.width = width
-        super().__init__(name=f"Lanes({width})")
+    def __init__(self, width: int, scalar: Any) -> None:
+        self.width, self.scalar = width, scalar
+        super().__init__(name=f"Lanes({width}, {scalar})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, ir.VectorType(FLOAT, lanes.width))
+        scalar = manager.lookup(lanes.scalar).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(scalar, lanes.width))
 
 
 def _lanes_of(rows: Any) -> Lanes:
-    return Lanes(rows.dtype.size // 4)
+    if rows.dtype == types.float64:
+        return Lanes(DOUBLES, types.float64)
+    return Lanes(rows.dtype.size // 4, types.float32)
 
 
 def _pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -71,7 +83,7 @@ def _vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]
     empty = ir.Constant(context.get_value_type(lanes), None)
 
     def spread(value: Any, kind: Any) -> Any:
-        scalar = context.cast(builder, value, kind, types.float32)
+        scalar = context.cast(builder, value, kind, lanes.scalar)
         return _shuffle(builder, builder.insert_element(empty, scalar, INDEX(0)), [0] * lanes.width)
 
     return [
@@ -106,24 +118,37 @@ def total(typing: Any, vector: Any) -> Any:
             sums, half = builder.fadd(low, high), half // 2
         return builder.extract_element(sums, INDEX(0))
 
-    return types.float32(vector), build
+    return vector.scalar(vector), build
+
+
+def _calling(name: str) -> Callable[..., Any]:
+    """Build a call of one of LLVM's own functions on vectors."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes, kind = signature.return_type, args[0].type
+        function = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(kind, [kind] * len(args)),
+            f"llvm.{name}.v{lanes.width}f{lanes.scalar.bitwidth}",
+        )
+        return builder.call(function, _vectors(context, builder, signature, args))
+
+    return build
 
 
 @intrinsic
 def multiply_add(typing: Any, vector: Any, factor: Any, addend: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = args[0].type
-        function = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(kind, [kind] * 3), f"llvm.fmuladd.v{vector.width}f32"
-        )
-        return builder.call(function, _vectors(context, builder, signature, args))
+    return vector(vector, factor, addend), _calling("fmuladd")
 
-    return vector(vector, factor, addend), build
+
+@intrinsic
+def exp(typing: Any, vector: Any) -> Any:
+    return vector(vector), _calling("exp")
 
 
 @intrinsic
 def _split_exponent(typing: Any, vector: Any) -> Any:
-    """Write each positive x as m * 2**e, with m between sqrt(1/2) and sqrt(2)."""
+    """Write each positive float32 x as m * 2**e, with m between sqrt(1/2) and sqrt(2)."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         integers = ir.VectorType(INDEX, vector.width)

@@ -1,24 +1,21 @@
-"""A run in plain text."""
+"""The sweep across K, and the communities at the chosen one."""
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from .inputs.dataset import size_of
+from ..inputs.dataset import size_of
+from .text import species_names, table
 
 LEADING_SPECIES = 5
 
 
-def summarise(run: xr.DataTree) -> str:
-    data, fits = run["data"].to_dataset(), run["communities"].to_dataset()
-    blocks = [
-        data.attrs.get("notes", ""),
+def describe_communities(fits: xr.Dataset) -> list[str]:
+    return [
         f"Fitted {size_of(fits)}; replicates at each K: {fits.sizes['replicate']}.",
         _table_by_k(fits),
         _choice(fits),
         _communities(fits),
     ]
-    return "\n\n".join(filter(None, blocks))
 
 
 def _table_by_k(fits: xr.Dataset) -> str:
@@ -32,13 +29,7 @@ def _table_by_k(fits: xr.Dataset) -> str:
         "stability": (fits["stability"], "{:.2f}"),
         "converged": (fits["converged"].sum("replicate"), f"{{}}/{fits.sizes['replicate']}"),
     }
-    table = pd.DataFrame(
-        {
-            name: ["-" if np.isnan(value) else style.format(value) for value in values.to_numpy()]
-            for name, (values, style) in columns.items()
-        }
-    )
-    return table.to_string(index=False, col_space={name: len(name) + 2 for name in columns})
+    return table(columns)
 
 
 def _choice(fits: xr.Dataset) -> str:
@@ -74,10 +65,7 @@ def _best(fits: xr.Dataset) -> xr.Dataset:
 
 def _communities(fits: xr.Dataset) -> str:
     best = _best(fits)
-    names = best["species"].values.tolist()
-    if "common_name" in best.coords:
-        common = best["common_name"].values.tolist()
-        names = [f"{n} ({code})" if n else code for n, code in zip(common, names, strict=True)]
+    names = species_names(best)
     lines = [
         f"Communities at K = {best['K'].item()} (replicate {best['replicate'].item()}), "
         "with their share of all individuals and their leading species:"
@@ -86,11 +74,6 @@ def _communities(fits: xr.Dataset) -> str:
         zip(best["share"].values, best["phi"].values, strict=True), 1
     ):
         leading = np.argsort(-phi, kind="stable")[:LEADING_SPECIES]
-        species = (f"{printable(names[s])} {phi[s]:.0%}" for s in leading if phi[s] > 0.005)
+        species = (f"{names[s]} {phi[s]:.0%}" for s in leading if phi[s] > 0.005)
         lines.append(f"{number:>3} {share:>6.1%}  {', '.join(species) or 'none above 0.5%'}")
     return "\n".join(lines)
-
-
-def printable(label: str) -> str:
-    """Keep a label's control characters from acting on the terminal."""
-    return label if label.isprintable() else repr(label)

@@ -15,10 +15,11 @@ inlined: Callable[..., Any] = numba.njit(inline="always", error_model="numpy")
 
 
 @cache
-def source_hash() -> str:
-    """Changes with any code that could change a fit, so nothing stale is ever reused."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return hashlib.sha256(b"".join(sources)).hexdigest()
+def source_hash(method: str) -> str:
+    """Changes with any code that could change a method's results, so nothing stale is reused."""
+    here = Path(__file__).parent
+    paths = sorted([*here.glob("*.py"), *here.with_name(method).glob("*.py")])
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
 def kernel(function: Any) -> Callable[..., Any]:
@@ -30,7 +31,8 @@ def kernel(function: Any) -> Callable[..., Any]:
 
     @cache
     def variant(dtypes: tuple[np.dtype, ...]) -> Any:
-        identity = repr((dtypes, source_hash(), get_host_cpu_features().flatten()))
+        method = function.__module__.split(".")[-2]
+        identity = repr((dtypes, source_hash(method), get_host_cpu_features().flatten()))
         named = FunctionType(function.__code__, function.__globals__)
         named.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:12]
         return numba.njit(named, nogil=True, cache=True, error_model="numpy")

@@ -1,4 +1,4 @@
-"""From finished shards to the `communities` group, with labels aligned and K chosen."""
+"""The sweep across K and restarts, and from its shards the `communities` group."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,14 +6,44 @@ from typing import Any
 import dask.array
 import numpy as np
 import xarray as xr
+from scipy import sparse
 
-from .communities.align import match, order_after, stability
-from .communities.model import aic
-from .store import schema
-from .store.shards import Results
+from ..communities.align import match, order_after, stability
+from ..communities.fit import fit
+from ..communities.model import aic
+from ..compiled.kernels import source_hash
+from ..execution.shards import Runner, Shard, digest
+from ..store import schema
+from ..store.shards import Results
+from ..study import Sweep
 
 
-def assemble_communities(
+class CommunitiesStage:
+    def __init__(self, data: xr.Dataset, counts: sparse.csr_array, sweep: Sweep) -> None:
+        self.data, self.counts, self.settings = data, counts, sweep.fitted_to(*counts.shape)
+        cells = (part.astype("<i8") for part in (counts.indptr, counts.indices, counts.data))
+        self.basis = digest(source_hash("communities"), sweep.seed, *cells)
+        self.shards = {
+            (replicate, k): Shard(
+                name=f"K{k}-r{replicate}-{self.basis}",
+                arguments={"k": k, "replicate": replicate, "seed": sweep.seed},
+                cost=k + 20,  # a rough guide: much of a fit's time does not grow with K
+            )
+            for k in self.settings.k or ()
+            for replicate in range(sweep.replicates)
+        }
+
+    def run(self, runner: Runner) -> xr.Dataset:
+        runner.compute(_fit, self.counts, self.shards.values(), "fits")
+        names = {labels: shard.name for labels, shard in self.shards.items()}
+        return _assemble(self.data, names, runner.results)
+
+
+def _fit(counts: sparse.csr_array, **labels: int) -> dict[str, Any]:
+    return fit(counts, **labels)._asdict()
+
+
+def _assemble(
     data: xr.Dataset, shards: Mapping[tuple[int, int], str], results: Results
 ) -> xr.Dataset:
     """`shards` names the shard of each (replicate, K). theta and phi are left lazy."""
@@ -58,7 +88,4 @@ def assemble_communities(
     values["theta"] = lazy("theta", (plots, most), community_axis=1)
     values["phi"] = lazy("phi", (most, species), community_axis=0)
     coords = {"replicate": replicates, "K": ks, "community": np.arange(1, most + 1)}
-    # A user's own "K" or "replicate", such as potassium, stays in the data group only.
-    labels = data["counts"].coords.variables.items()
-    own = {name: label for name, label in labels if name not in {*coords, *values}}
-    return schema.build(schema.COMMUNITIES, values, {**coords, **own})
+    return schema.build(schema.COMMUNITIES, values, coords, data["counts"].coords.variables)

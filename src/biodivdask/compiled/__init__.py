@@ -1,0 +1,1 @@
+"""What the kernels of both methods share: compiling, caching and explicit vectors."""

@@ -1,0 +1,72 @@
+"""One level of the divisive search on a cluster: by group, and by blocks of candidates."""
+
+from itertools import cycle
+
+import numpy as np
+from distributed import Future
+
+from ..groups.model import Level, Model
+from ..groups.moves import rss_changes
+from ..groups.splits import Split, after_best, best_split, divide, divisible_groups, split_here
+from .shards import Runner
+
+SECONDS_PER_CELL = 6e-11  # of one candidate, for each species in each plot; a rough guide
+SHORTEST_BLOCK = 0.05  # seconds; a round trip to the workers takes 0.01 to 0.03
+SHORTEST_LEVEL = 1.0
+
+
+def step_seconds(model: Model, candidates: int) -> float:
+    return SECONDS_PER_CELL * model.assemblages.presence.nnz * len(model.weights) * candidates
+
+
+def split_seconds(model: Model, members: int) -> float:
+    return step_seconds(model, members) * members / 4
+
+
+def divide_on(runner: Runner, level: Level) -> np.ndarray:
+    """The same partition as `divide` gives, however the work is shared."""
+    model, groups, mode = level.model, divisible_groups(level), runner.resources.split
+    short = sum(split_seconds(model, len(members)) for members in groups) < SHORTEST_LEVEL
+    if mode == "auto" and (short or runner.resources.workers == 1):
+        return divide(level)
+    client, copies = runner.client, _copies(runner, level)
+
+    def blocks(candidates: int) -> int:
+        worthwhile = min(len(copies), int(step_seconds(model, candidates) / SHORTEST_BLOCK))
+        wanted = {"auto": worthwhile, "always": max(len(copies), 2), "never": 1}[mode]
+        return max(1, min(wanted, candidates))
+
+    def evaluate(staying: np.ndarray, moved: np.ndarray) -> np.ndarray:
+        # Every nth candidate, since neighbours in a list of species are often alike in frequency.
+        count = blocks(len(staying))
+        parts = [slice(first, None, count) for first in range(count)]
+        futures = [
+            client.submit(rss_changes, copy, staying, moved, part, pure=False)
+            for part, copy in zip(parts, cycle(copies))
+        ]
+        changes = np.empty(len(staying))
+        for part, result in zip(parts, client.gather(futures), strict=True):
+            changes[part] = result
+        return changes
+
+    splits: dict[int, Split] = {
+        number: best_split(members, evaluate)
+        for number, members in enumerate(groups)
+        if blocks(len(members)) > 1
+    }
+    whole = sorted(set(range(len(groups))) - set(splits), key=lambda number: -len(groups[number]))
+    futures = {
+        number: client.submit(split_here, copy, groups[number], pure=False)
+        for number, copy in zip(whole, cycle(copies + copies[::-1]))
+    }
+    splits |= client.gather(futures)
+    return after_best(level, [splits[number] for number in range(len(groups))])
+
+
+def _copies(runner: Runner, level: Level) -> list[Future]:
+    """The level, once for each thread. Each worker builds its own, and its tasks stay with it."""
+    client, model, copies = runner.client, runner.share(level.model), []
+    for worker, threads in (client.nthreads() or {None: 1}).items():
+        place = {"workers": [worker], "allow_other_workers": True} if worker else {}
+        copies += [client.submit(Level, model, level.group, pure=False, **place)] * threads
+    return copies

@@ -1,0 +1,104 @@
+"""Repeating the search: on shuffled functions, on subsamples, and without a species."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from scipy import sparse
+
+from .baselines import by_richness, by_ridge
+from .model import TIE, Model, total_squares
+from .survey import Survey
+from .tree import Scores, Tree, grow, predict
+
+SIGNIFICANCE = 0.05
+FEWEST_TO_PASS = 20  # the fewest shuffles that can give a p-value below 5%
+
+Arrays = dict[str, np.ndarray]
+
+
+def statistic(tree: Tree) -> float:
+    return tree.scores[tree.chosen - 1].efficiency_tree
+
+
+def shuffled_statistics(survey: Survey, numbers: Iterable[int], most: int, seed: int) -> Arrays:
+    trees = (grow(survey.shuffled(number, seed), survey.start, 1, most) for number in numbers)
+    return {"statistic": np.array([statistic(tree) for tree in trees])}
+
+
+def verdict(
+    observed: float, shuffled: Sequence[float], most: int, may_pass_early: bool
+) -> tuple[float, int] | None:
+    """The p-value and the number of shuffles that it rests on, or None if more are needed.
+
+    The test ends when so many shuffles have done as well that it can no longer pass (Besag and
+    Clifford 1991), or early on if the data is further above every shuffle than they are apart.
+    """
+    as_good, enough = 0, (most + 1) // FEWEST_TO_PASS
+    for count, value in enumerate(shuffled, 1):
+        as_good += not value < observed - TIE
+        if as_good == enough:
+            return as_good / count, count
+        so_far = shuffled[:count]
+        clear = (
+            may_pass_early and count == FEWEST_TO_PASS and observed > max(so_far) + np.ptp(so_far)
+        )
+        if clear or count == most:
+            return (as_good + 1) / (count + 1), count
+    return None
+
+
+def arrays_of(tree: Tree, depth: int, species: np.ndarray) -> Arrays:
+    """Groups from 1 and scores, for `depth` levels and a mask of the species in the tree.
+
+    A species that is not in it has group 0, and a level past its leaves is NaN.
+    """
+    group = np.zeros((depth, len(species)), np.int16)
+    group[: tree.depth, species] = np.array(tree.groups) + 1
+    scores = np.full((len(Scores._fields), depth), np.nan)
+    scores[:, : tree.depth] = np.transpose(tree.scores)
+    return {
+        "group": group,
+        **dict(zip(Scores._fields, scores, strict=True)),
+    }
+
+
+def subsample(survey: Survey, split: int, depth: int, seed: int) -> Arrays:
+    held_out = survey.rows_of(survey.held_out(split, seed))
+    arrays = held_out_tree(survey.model, survey.start, held_out, depth)
+    for name, baseline in ("heldout_richness", by_richness), ("heldout_ridge", by_ridge):
+        # The last digits depend on the number of threads that the linear algebra had.
+        arrays[name] = _efficiency(survey.model, held_out, baseline(survey.model, ~held_out)).round(
+            8
+        )
+    return arrays
+
+
+def occurring(presence: sparse.csr_array) -> np.ndarray:
+    """The species to build a tree of. One that never occurs would make a group of nothing."""
+    seen = presence.sum(axis=0) > 0
+    return seen if seen.any() else ~seen
+
+
+def held_out_tree(model: Model, start: np.ndarray, held_out: np.ndarray, depth: int) -> Arrays:
+    """Search without some plots, and predict them."""
+    seen = occurring(model.assemblages.presence[~held_out])
+    model = model.of_species(seen)
+    tree = grow(model.of_plots(~held_out), start[seen], depth, depth)
+    predicted = np.array([values for values, _ in predict(model, ~held_out, tree.groups)])
+    predicted = np.where(np.isnan(predicted), model.from_mean_scale(tree.model.centre), predicted)
+    efficiency = np.full(depth, np.nan)
+    efficiency[: tree.depth] = _efficiency(model, held_out, predicted)
+    return {**arrays_of(tree, depth, seen), "heldout_efficiency": efficiency}
+
+
+def _efficiency(model: Model, held_out: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Against the variance of all the plots: that of a few held out would be mostly chance."""
+    variance = total_squares(model.observed) / len(held_out)
+    error = np.square(predicted - model.observed[:, held_out]).mean(axis=-1)
+    return np.asarray(1 - (error / variance) @ model.weights)
+
+
+def without_species(survey: Survey, species: int, depth: int) -> Arrays:
+    kept = np.arange(len(survey.start)) != species
+    tree = grow(survey.model.of_species(kept), survey.start[kept], depth, depth)
+    return arrays_of(tree, depth, kept)

@@ -1,0 +1,113 @@
+"""What the functional groups need beside the species: functions, locations and a partition."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+
+from ..errors import InputError, some
+from . import lookalikes
+from .dataset import TOTAL, read_with, text
+from .layouts import variable_name
+from .table import read_pairs
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan"}
+_MISSING_CODES = (-99, -999, -9999, -99999)
+_LARGEST = 1e100  # its square must still be a number
+
+
+def functions(data: xr.Dataset, counts: sparse.csr_array, names: Sequence[str]) -> pd.DataFrame:
+    """The functions by plot, under the data's own names. A missing value is NaN."""
+    columns = []
+    for name in names:
+        if name.strip().casefold() == TOTAL and not _matches(data, name):
+            columns.append(pd.Series(counts.sum(axis=1), data["plot"].values, float, TOTAL))
+        else:
+            columns.append(_numbers(_per_plot(data, name).to_series()))
+    table = pd.concat(columns, axis=1)
+    if table.columns.has_duplicates:
+        raise InputError(f"A function is named twice in {some(names)}.")
+    return table
+
+
+def _matches(data: xr.Dataset, name: str) -> list[str]:
+    name = variable_name(name.strip())
+    known = [str(n) for n, variable in data.variables.items() if variable.dims == ("plot",)]
+    return [name] if name in known else [n for n in known if n.casefold() == name.casefold()]
+
+
+def _per_plot(data: xr.Dataset, name: str) -> xr.DataArray:
+    if len(found := _matches(data, name)) == 1:
+        return data[found[0]]
+    if name in data["species"].values:
+        raise InputError(f"{name!r} was read as a species. Read it as metadata.")
+    known = [n for n, variable in data.data_vars.items() if variable.dims == ("plot",)]
+    raise InputError(f"The plots have no {name!r}. They have {some([*known, TOTAL], 20)}.")
+
+
+def _numbers(column: pd.Series) -> pd.Series:
+    values = column
+    if column.dtype.kind not in "biuf":
+        values = pd.to_numeric(column.astype(str), errors="coerce")
+        given = ~column.astype(str).str.casefold().isin(_MISSING)
+        _refuse(column, values.isna() & given, "is not a number. Leave a missing value empty")
+    values = values.astype(float)
+    _refuse(column, values.abs() > _LARGEST, "is too large to be a measurement")
+    coded = values.isin(_MISSING_CODES)
+    coded &= values < 2 * min(values[~coded].min(), 0)
+    _refuse(column, coded, "looks like a code for a missing value. Leave the cell empty")
+    return values
+
+
+def require_positive(table: pd.DataFrame) -> None:
+    for _, column in table.items():
+        _refuse(column, column <= 0, "has no geometric mean. Use arithmetic means")
+
+
+def _refuse(column: pd.Series, wrong: pd.Series, fault: str) -> None:
+    if wrong.any():
+        plot = wrong.idxmax()
+        raise InputError(
+            f"{column.name!r} of plot {plot!r} is {str(column[plot])!r}, which {fault}."
+        )
+
+
+def location_columns(data: xr.Dataset, given: Sequence[str]) -> list[str]:
+    if given or "location" in data:
+        return list(given or ["location"])
+    naming = read_with(data).get("table", {}).get("plot", [])
+    places = [column for column in naming if not lookalikes.names_time(column)]
+    # The reader renames a column called "plot", since that is the name of the labels.
+    places = [n for column in places for n in _matches(data, f"{column}_") or [column]]
+    return places if len(places) < len(naming) else []
+
+
+def locations(data: xr.Dataset, columns: Sequence[str]) -> np.ndarray:
+    """A number for each plot's place, from 0. A plot with no place is a place of its own."""
+    parts = [_per_plot(data, column).values for column in columns or ["plot"]]
+    table = pd.DataFrame({number: text(part) for number, part in enumerate(parts)})
+    table["own"] = np.where((table == "").all(axis=1), np.arange(len(table)), -1)
+    return table.groupby(list(table), sort=False).ngroup().to_numpy()
+
+
+def given_groups(partition: Mapping[str, str] | Path, species: np.ndarray) -> dict[str, str]:
+    """Each species' group. Other species in the partition, and a header, are ignored."""
+    rows = read_pairs(partition.expanduser()) if isinstance(partition, Path) else partition.items()
+    pairs = pd.DataFrame(list(rows), columns=["species", "group"], dtype=str)
+    pairs = pairs[pairs["species"].isin(species) & ~pairs["group"].isin(["", "nan", "None", "NA"])]
+    pairs = pairs.drop_duplicates().set_index("species")["group"]
+    if pairs.index.has_duplicates:
+        raise InputError(f"The partition has {some(pairs.index[pairs.index.duplicated()])} twice.")
+    if missing := [name for name in species if name not in pairs]:
+        raise InputError(
+            f"The partition gives no group for {some(missing)}. List each species as the data "
+            "spells it, and then its group."
+        )
+    if alike := lookalikes.respellings(pairs.unique()):
+        raise InputError(
+            f"The groups {some(alike)} of the partition differ only in case or spacing."
+        )
+    return pairs[species].to_dict()

@@ -1,0 +1,95 @@
+"""Questions to a fitted tree: its motifs, and the function of new plots."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+
+from .errors import InputError, some
+from .groups.model import Assemblages, Model
+from .groups.tree import predict
+from .inputs.dataset import sparse_counts
+from .inputs.prepare import checked_counts
+from .inputs.read import Data, as_dataset
+
+
+def motif_table(tree: xr.Dataset | xr.DataTree, sigma: int | None = None) -> pd.DataFrame:
+    """The motifs that occur at `sigma` (default: the selected one), highest function first.
+
+    Each function has a row for each motif, named by its groups ("1+3"). `plots` counts the
+    plots as fitted, so those that were averaged count once.
+    """
+    fitted, presence = _fitted_rows(tree)
+    group = fitted["group"].sel(replicate=0, sigma=_level(fitted, sigma)).values
+    held = presence @ sparse.csr_array(group[:, None] == np.arange(group.max() + 1))
+    held.sort_indices()
+    motif = ["+".join(map(str, groups)) for groups in np.split(held.indices, held.indptr[1:-1])]
+    tables = {
+        name: pd.Series(values)
+        .groupby(motif)
+        .agg(plots="size", mean="mean", sd="std", min="min", max="max")
+        .sort_values("mean", ascending=False, kind="stable")
+        for name, values in zip(fitted["function"].values, fitted["observed"].values, strict=True)
+    }
+    return pd.concat(tables, names=["function", "motif"])
+
+
+def predict_function(
+    tree: xr.Dataset | xr.DataTree, data: Data, sigma: int | None = None
+) -> xr.Dataset:
+    """The function of new plots at `sigma` (default: the selected one).
+
+    Species are matched by label, and `unknown_species` counts those that the tree lacks. A plot
+    whose motif was not seen falls back up the tree, to `sigma_used`; one with no known species
+    is NaN.
+    """
+    fitted, known = _fitted_rows(tree)
+    groups = fitted["group"].sel(replicate=0).values[: _level(fitted, sigma)] - 1
+    data, counts = checked_counts(as_dataset(data, None), individuals=False)
+    column = fitted.indexes["species"].get_indexer(data["species"].values)
+    if (column < 0).all():
+        raise InputError(
+            f"The tree has none of these species: {some(data['species'].values)}. "
+            f"It has {some(fitted['species'].values)}."
+        )
+    matched = np.flatnonzero(column >= 0)
+    renaming = sparse.csr_array(
+        (np.ones(len(matched), bool), (matched, column[matched])), (len(column), known.shape[1])
+    )
+    new, settings = (counts > 0) @ renaming, json.loads(fitted.attrs["settings"])
+    observed = fitted["observed"].values
+    model = Model(
+        Assemblages(sparse.vstack([known, new], format="csr")),
+        np.pad(observed, [(0, 0), (0, new.shape[0])], "mean"),  # the padding is never averaged
+        fitted["weight"].values,
+        species_means=settings["model"] == "species",
+        geometric=settings["mean"] == "geometric",
+    )
+    *_, (predicted, used) = predict(
+        model, np.arange(model.assemblages.plots) < len(observed.T), groups
+    )
+    return xr.Dataset(
+        {
+            "predicted": (("function", "plot"), predicted),
+            "sigma_used": ("plot", used),
+            "unknown_species": ("plot", np.diff(counts.indptr) - np.diff(new.indptr)),
+        },
+        {"function": fitted["function"].values, "plot": data["plot"].values},
+    )
+
+
+def _fitted_rows(tree: xr.Dataset | xr.DataTree) -> tuple[xr.Dataset, sparse.csr_array]:
+    if isinstance(tree, xr.DataTree):
+        tree = tree.children.get("groups", tree).to_dataset()
+    if "presence" not in tree or "settings" not in tree.attrs:
+        raise InputError("Give the result of fit_groups, or a run that has groups.")
+    fitted = tree.isel(plot=np.unique(tree["row"], return_index=True)[1])
+    return fitted, sparse_counts(fitted.rename(presence="counts"))
+
+
+def _level(tree: xr.Dataset, sigma: int | None) -> int:
+    if sigma is not None and sigma not in tree["sigma"].values.tolist():
+        raise InputError(f"sigma = {sigma!r}, but the tree has levels 1 to {tree.sizes['sigma']}.")
+    return int(sigma or tree["selected_sigma"].values)

@@ -1,0 +1,162 @@
+"""The functional groups and the cube, with how far to trust them."""
+
+import numpy as np
+import xarray as xr
+
+from ..inputs.dataset import size_of
+from ..queries import motif_table
+from .text import printable, species_names, table
+
+MOST_MOTIFS, MOST_SPECIES, MOST_IMPORTANT = 16, 12, 10
+
+
+def describe_groups(tree: xr.Dataset) -> list[str]:
+    whole, sigma = tree.sel(replicate=0), int(tree["selected_sigma"].values)
+    functions = ", ".join(map(printable, tree["function"].values))
+    return [
+        f"Functional groups for {functions}, from {size_of(tree)}.",
+        _table_by_sigma(whole, tree["heldout_efficiency"].mean("replicate")),
+        "\n".join([*_choice(whole), *_held_out(tree, sigma)]),
+        _given(whole),
+        _members(whole.sel(sigma=sigma)),
+        _motifs(tree),
+        _importance(whole.sel(sigma=sigma)),
+    ]
+
+
+def describe_cube(cube: xr.Dataset, fits: xr.Dataset) -> list[str]:
+    k, sigma = int(fits["selected_K"].values), int(cube["selected_sigma"].values)
+    replicate = int(fits["best_replicate"].sel(K=k).values)
+    at_k = cube.sel(K=k, sigma=slice(1, k))
+    best = at_k.sel(replicate=replicate)
+    group = best["group"].sel(sigma=sigma).values
+    members = (best["community"].values[group == g] for g in range(1, sigma + 1))
+    listed = "; ".join(" ".join(map(str, communities)) for communities in members)
+    return [
+        f"The same with the communities of K = {k} (replicate {replicate}) in place of species. "
+        "Held-out is the mean of the replicates.",
+        _table_by_sigma(best, at_k["heldout_efficiency"].mean("replicate")),
+        f"The paper's rule chooses sigma = {best['paper_sigma'].values}. {_test(cube)}\n"
+        f"Selected: sigma = {sigma}. Communities by group: {listed}.",
+    ]
+
+
+def _table_by_sigma(scores: xr.Dataset, heldout: xr.DataArray) -> str:
+    columns = {
+        "sigma": (scores["sigma"], "{}"),
+        "motifs": (scores["motifs"], "{:,.0f}"),
+        "R2": (scores["r2"], "{:.3f}"),
+        "efficiency": (scores["efficiency"], "{:.3f}"),
+        "predictable": (scores["predicting_ratio"], "{:.1%}"),
+        "tree R2": (scores["r2_tree"], "{:.3f}"),
+        "tree efficiency": (scores["efficiency_tree"], "{:.3f}"),
+        "AICc": (scores["aicc_tree"], "{:,.1f}"),
+        "held-out": (heldout, "{:.3f}"),
+    }
+    if "agreement" in scores:
+        columns["agreement"] = scores["agreement"], "{:.2f}"
+    return table(columns)
+
+
+def _choice(whole: xr.Dataset) -> list[str]:
+    validated, sigma = int(whole["validated_sigma"].values), int(whole["selected_sigma"].values)
+    lines = [
+        f"The paper's rule validates the tree to sigma = {validated}, "
+        f"and chooses sigma = {whole['paper_sigma'].values}."
+    ]
+    if validated == whole.sizes["sigma"] < whole.sizes["species"]:
+        lines.append("Efficiency was still rising at --max-groups, so more groups may do better.")
+    return [*lines, _test(whole), f"Selected: sigma = {sigma}, {_tree_scores(whole, sigma)}."]
+
+
+def _tree_scores(whole: xr.Dataset, sigma: int) -> str:
+    r2, efficiency = (whole[n].sel(sigma=sigma).values for n in ("r2_tree", "efficiency_tree"))
+    return f"with a tree R2 of {r2:.3f} and a tree efficiency of {efficiency:.3f}"
+
+
+def _test(results: xr.Dataset) -> str:
+    p, shuffles = float(results["p_value"].values), results.sizes["shuffle"]
+    if not shuffles:
+        return "It was not tested against shuffles, and the rule finds groups in noise too."
+    if p > 0.05:
+        return f"It fails the permutation test: p = {p:.3g} ({shuffles} shuffles)."
+    least = ", the least that they can give" if p == 1 / (shuffles + 1) else ""
+    return f"It passes the permutation test: p = {p:.2g} ({shuffles} shuffles{least})."
+
+
+def _held_out(tree: xr.Dataset, sigma: int) -> list[str]:
+    if tree.sizes["replicate"] == 1:
+        return []
+    by_sigma = tree["heldout_efficiency"].mean("replicate")
+    scores = {
+        "the tree": float(by_sigma.sel(sigma=sigma)),
+        "species richness": float(tree["heldout_richness"].mean()),
+        "ridge regression": float(tree["heldout_ridge"].mean()),
+    }
+    listed = ", ".join(f"{name} {score:.3f}" for name, score in scores.items())
+    lines = [f"Held-out efficiency, over {tree.sizes['replicate'] - 1} subsamples: {listed}."]
+    if (winner := max(scores, key=scores.__getitem__)) != "the tree" and scores[winner] > 0:
+        lines.append(f"On plots that the search never saw, {winner} predicts better than the tree.")
+    if by_sigma.max() > 0 and (best := int(by_sigma.idxmax("sigma"))) != sigma:
+        doubt = ", so the later splits may be noise" if best < sigma else ""
+        lines.append(f"The tree predicts those plots best at sigma = {best}{doubt}.")
+    return lines
+
+
+def _given(whole: xr.Dataset) -> str:
+    if "given_group" not in whole:
+        return ""
+    sigma = len(set(whole["given_group"].values.tolist()))
+    level = whole.sel(sigma=sigma)
+    names = dict(zip(level["group"].values, level["given_group"].values, strict=True))
+    return (
+        f"The given partition is sigma = {sigma}: "
+        f"{', '.join(f'{number} {printable(name)}' for number, name in sorted(names.items()))}.\n"
+        f"Its R2 is {level['r2'].values:.3f} and its efficiency {level['efficiency'].values:.3f}, "
+        f"{_tree_scores(whole, sigma)}."
+    )
+
+
+def _members(level: xr.Dataset) -> str:
+    names, group, support = species_names(level), level["group"].values, level["support"].values
+    lines = ["Groups, with how often subsamples keep a pair of their species together:"]
+    for number in range(1, group.max() + 1):
+        members = np.flatnonzero(group == number)
+        pairs = support[np.ix_(members, members)][np.triu_indices(len(members), 1)]
+        together = f"{np.nanmean(pairs):.0%}" if np.isfinite(pairs).any() else "-"
+        listed = ", ".join(names[s] for s in members[:MOST_SPECIES])
+        rest = f" and {len(members) - MOST_SPECIES:,} more" if len(members) > MOST_SPECIES else ""
+        lines.append(f"{number:>3} {together:>5}  {listed}{rest}")
+    return "\n".join(lines)
+
+
+def _motifs(tree: xr.Dataset) -> str:
+    blocks = []
+    for function, motifs in motif_table(tree).groupby("function", sort=False):
+        shown = motifs[motifs["plots"].rank(method="first", ascending=False) <= MOST_MOTIFS]
+        columns = {
+            "groups": (shown.reset_index()["motif"], "{}"),
+            "plots": (shown["plots"], "{:,}"),
+            "mean": (shown["mean"], "{:.5g}"),
+            "sd": (shown["sd"], "{:.3g}"),
+        }
+        which = (
+            f"the {len(shown)} commonest of {len(motifs):,} motifs"
+            if len(shown) < len(motifs)
+            else "motif"
+        )
+        blocks.append(f"{printable(str(function))} by {which}:\n{table(columns)}")
+    return "\n\n".join(blocks)
+
+
+def _importance(level: xr.Dataset) -> str:
+    if "importance" not in level:
+        return ""
+    lost = (level["efficiency_tree"] - level["efficiency_without"]).values
+    leading = np.argsort(-lost, kind="stable")[:MOST_IMPORTANT]
+    columns = {
+        "efficiency lost": (lost[leading], "{:.3f}"),
+        "change in the groups": (level["importance"].values[leading], "{:.2f}"),
+        "species": (np.array(species_names(level))[leading], "{}"),
+    }
+    return f"The species whose absence from the data costs the tree most:\n{table(columns)}"
