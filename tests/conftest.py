@@ -1,8 +1,10 @@
 import os
 
 import pytest
+from distributed import LocalCluster
 from hypothesis import settings
 
+import biodivdask as bd
 from biodivdask.cli import main
 
 from .support import DATA, write_minnesota
@@ -40,3 +42,21 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def cedar(shared):
+    path = shared / "community" / "cedar_creek_biomass.csv"
+    return bd.read_table(path, metadata="y2004,y2005,y2006")
+
+
+@pytest.fixture
+def cluster():
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+    ) as cluster:
+        yield cluster

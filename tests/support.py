@@ -52,3 +52,14 @@ def plain_em(counts, theta, phi, steps):
         theta, phi = theta * (ratio @ phi.T), phi * (theta.T @ ratio)
         theta, phi = theta / theta.sum(1, keepdims=True), phi / phi.sum(1, keepdims=True)
     return theta, phi
+
+
+def survey(presence, **variables):
+    """A Dataset from a plot-by-species array and per-plot variables."""
+    along_plots = {name: ("plot", np.asarray(values)) for name, values in variables.items()}
+    return xr.Dataset({"counts": (("plot", "species"), np.asarray(presence) * 1), **along_plots})
+
+
+def members(tree, sigma):
+    group = tree.group.sel(replicate=0, sigma=sigma).to_series()
+    return sorted(" ".join(sorted(species.index)) for _, species in group.groupby(group))

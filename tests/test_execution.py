@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 import xarray as xr
-from distributed import Client, LocalCluster
+from distributed import Client, get_task_stream
 
 import biodivdask as bd
 from biodivdask.simulation import simulate_forest, write_inventory
@@ -27,18 +27,6 @@ def inventory(tmp_path_factory):
 @pytest.fixture(scope="module")
 def expected(inventory):
     return bd.fit_communities(inventory, workers=1, **SWEEP)
-
-
-@pytest.fixture
-def cluster():
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        protocol="tcp://",
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-    ) as cluster:
-        yield cluster
 
 
 def arguments(inventory, store, *more):
@@ -62,13 +50,9 @@ def start(inventory, tmp_path):
     """Start the command on two workers, and return once a path like this is in the store."""
     started = []
 
-    def start(pattern):
-        command = [
-            sys.executable,
-            "-m",
-            "biodivdask",
-            *arguments(inventory, tmp_path, "--workers=2"),
-        ]
+    def start(pattern, given=None):
+        given = given or arguments(inventory, tmp_path)
+        command = [sys.executable, "-m", "biodivdask", *given, "--workers=2"]
         driver = psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
         started.append(driver)
         # Path.glob would raise when a draft is renamed while it looks.
@@ -145,3 +129,41 @@ def test_a_run_listens_on_loopback_only_and_stops_on_ctrl_c(start):
     assert listening == {"127.0.0.1"}
     assert driver.returncode == 130
     assert "Traceback" not in errors
+
+
+TREE = {"function": "basal_area", "max_groups": 5, "replicates": 2, "permutations": 19}
+
+
+def tree_arguments(inventory, store):
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in TREE.items()]
+    return ["groups", inventory, "--store", store, *flags]
+
+
+@pytest.fixture(scope="module")
+def expected_tree(inventory):
+    return bd.fit_groups(inventory, workers=1, **TREE).load()
+
+
+@pytest.mark.parametrize("split", ["always", "never"])
+def test_the_tree_is_the_same_however_the_work_is_shared(inventory, expected_tree, cluster, split):
+    alone = bd.fit_groups(inventory, workers=1, split=split, **TREE)
+    xr.testing.assert_identical(alone.load(), expected_tree)
+    with Client(cluster) as client, get_task_stream(client) as stream:
+        shared = bd.fit_groups(inventory, split=split, **TREE)
+    xr.testing.assert_identical(shared.load(), expected_tree)
+    task = "rss_changes" if split == "always" else "split_here"
+    assert len({done["worker"] for done in stream.data if task in done["key"]}) == 2
+    assert any("rss_changes" in done["key"] for done in stream.data) == (split == "always")
+
+
+def test_finished_levels_survive_kill_9(inventory, expected_tree, start, tmp_path, cli):
+    given = tree_arguments(inventory, tmp_path)
+    driver, _ = start("shards/level-3-*", [*given, "--split=always"])
+    driver.send_signal(signal.SIGKILL)
+    driver.communicate()
+    assert bd.runs(tmp_path).empty
+    done = len(list(tmp_path.glob("shards/level-*")))
+    status, _, progress = cli(*given)
+    assert status == 0
+    assert progress.count("Searching the tree's level") == 4 - done
+    xr.testing.assert_identical(bd.open_run(tmp_path)["groups"].to_dataset(), expected_tree)

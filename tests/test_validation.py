@@ -1,0 +1,110 @@
+"""The permutation test, the subsamples and their baselines."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client
+
+import biodivdask as bd
+
+from .plain_groups import Plain, same_partition
+from .support import survey
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster):
+        yield
+
+
+def test_shuffled_cedar_creek_has_one_group(cedar, client):
+    mixtures = cedar.isel(plot=cedar.counts.values.sum(axis=1) > 1)
+    rng = np.random.default_rng(0)
+    trees = [
+        bd.fit_groups(mixtures.assign(y2004=("plot", rng.permutation(mixtures.y2004))), "y2004")
+        for _ in range(100)
+    ]
+    assert sum(tree.paper_sigma.item() > 1 for tree in trees) >= 80
+    assert sum(tree.selected_sigma.item() == 1 for tree in trees) >= 90
+    assert np.median([tree.sizes["shuffle"] for tree in trees]) < 40
+    assert np.mean([tree.heldout_efficiency.sel(sigma=2).mean() for tree in trees]) < 0
+
+
+def visits(seed):
+    """Noise at 25 sites, each visited four times with little change."""
+    rng = np.random.default_rng(seed)
+    presence = np.repeat(rng.random((25, 10)) < 0.4, 4, axis=0) ^ (rng.random((100, 10)) < 0.05)
+    table = pd.DataFrame(presence * 1, columns=list("abcdefghij"))
+    function = np.repeat(rng.normal(size=25), 4) + rng.normal(0, 0.05, 100)
+    table = table.assign(plot=np.arange(100) // 4, year=2000 + np.arange(100) % 4, mass=function)
+    return bd.read_table(table, plot=["plot", "year"], metadata="mass")
+
+
+@pytest.mark.parametrize("repeats", ["mean", "keep"])
+def test_repeat_visits_are_not_taken_for_evidence(repeats, client):
+    def passes(**location):
+        options = {"repeats": repeats, "replicates": 0, "permutations": 19, **location}
+        trees = (bd.fit_groups(visits(seed), "mass", **options) for seed in range(20))
+        return sum(tree.p_value.item() <= 0.05 for tree in trees)
+
+    assert passes() <= 3
+    assert passes(location="plot") >= 12
+
+
+@pytest.mark.parametrize("repeats", ["mean", "keep"])
+def test_repeats_stay_on_one_side_and_each_plot_is_held_out_in_turn(repeats):
+    tree = bd.fit_groups(visits(0), "mass", repeats=repeats, permutations=0)
+    held_out = tree.held_out.to_pandas().T
+    sites = [label.split("-")[0] for label in held_out.index]
+    for linked in sites, [plot.tobytes() for plot in tree.presence.values]:
+        assert (held_out.groupby(linked).nunique() == 1).all(axis=None)
+    assert not held_out[0].any()
+    assert (held_out.sum(axis=1) == 2).all()
+
+
+def test_a_replicate_searches_its_subsample_and_predicts_the_rest(cedar):
+    counts = cedar.counts.values.copy()
+    counts[:, 0] = np.arange(len(counts)) == 1  # a species that some subsamples lack
+    data = survey(counts, mass=cedar.y2004)
+    tree = bd.fit_groups(data, "mass", max_groups=4, replicates=5, permutations=0)
+    rows = tree.isel(plot=np.unique(tree.row, return_index=True)[1])
+    presence, observed = rows.presence.values, rows.observed.values
+    for replicate in range(1, 6):
+        result = rows.sel(replicate=replicate)
+        out = result.held_out.values
+        seen = presence[~out].any(axis=0)
+        plain = Plain(presence[~out][:, seen], observed[:, ~out], np.ones(1))
+        levels = plain.tree(np.zeros(seen.sum(), int), 4)
+        error = plain.predict(levels, presence[out][:, seen]) - observed[:, out]
+        assert same_partition(result.group.values[3, seen], levels[3])
+        assert not result.group.values[:, ~seen].any()
+        expected = 1 - np.mean(error**2) / observed.var()
+        assert result.heldout_efficiency.sel(sigma=4).item() == pytest.approx(expected)
+    first, second = tree.group.sel(sigma=3).values[1:, :2].T
+    assert (first == 0).sum() == 1
+    assert tree.support.sel(sigma=3)[0, 1] == pytest.approx(np.mean((first == second)[first > 0]))
+
+
+def test_each_baseline_wins_on_its_own_kind_of_data():
+    rng = np.random.default_rng(1)
+    presence, noise = rng.random((900, 30)) < 0.2, rng.normal(size=900)
+    presence[:, :2] |= presence.sum(axis=1, keepdims=True) < 2
+    effects = {
+        "ridge": presence @ rng.normal(size=30),
+        "richness": 8 * np.log(presence.sum(axis=1)),
+    }
+    for name, effect in effects.items():
+        tree = bd.fit_groups(survey(presence, mass=effect + noise), "mass", permutations=0)
+        scores = {n: tree[f"heldout_{n}"].mean().item() for n in effects}
+        assert max(scores, key=scores.get) == name
+        assert scores[name] == pytest.approx(1 - noise.var() / (effect + noise).var(), abs=0.02)
+
+
+def test_the_p_value_follows_from_the_stored_shuffles_and_the_seed(cedar):
+    tree = bd.fit_groups(cedar, "y2006", permutations=45, replicates=0)
+    assert tree.p_value == 1 / 46
+    assert tree.shuffled_efficiency.max() < tree.efficiency_tree.sel(sigma=tree.paper_sigma)
+    fewer = bd.fit_groups(cedar, "y2006", permutations=19, replicates=0)
+    np.testing.assert_array_equal(fewer.shuffled_efficiency, tree.shuffled_efficiency[:19])
+    other = bd.fit_groups(cedar, "y2006", permutations=19, replicates=0, seed=1)
+    assert not np.isin(other.shuffled_efficiency, tree.shuffled_efficiency).any()
