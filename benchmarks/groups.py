@@ -56,20 +56,44 @@ def two_workers():
     )
 
 
+def noise(cedar):
+    data = bd.read_table(cedar, metadata="y2004,y2005,y2006")
+    data, rng = data.isel(plot=data.counts.values.sum(axis=1) > 1), np.random.default_rng(1)
+    shuffles = (data.assign(y2004=("plot", rng.permutation(data.y2004))) for _ in range(500))
+    trees = [bd.fit_groups(shuffled, "y2004", replicates=0) for shuffled in shuffles]
+    paper, ours = (sum(t[n].item() > 1 for t in trees) for n in ("paper_sigma", "selected_sigma"))
+    print(f"Groups in 500 shuffles of Cedar Creek: {paper} by the paper's rule, {ours} by default")
+
+
+def study(name, scratch, path, function):
+    """What the groups and the cube add to a sweep whose fits are already in the store."""
+    store, file = scratch / f"{name}-study", scratch / f"{name}.toml"
+    file.write_text(
+        f"inputs = '{path}'\n[fia]\nyears = '2008:2012'\n"
+        f"[communities]\n[groups]\nfunction = '{function}'"
+    )
+    sweep = measure("-m", "biodivdask", "communities", path, "--years=2008:2012", "--store", store)
+    rest = measure("-m", "biodivdask", "run", file, "--store", store)
+    print(f"{name}: sweep {sweep.seconds:.0f} s, groups and cube {rest.seconds:.0f} s", flush=True)
+
+
 def main():
     cedar = DATA / "community" / "cedar_creek_biomass.csv"
-    bd.fit_groups(bd.read_table(cedar, metadata="y2004,y2005,y2006"), "y2004")  # compile
+    noise(cedar)  # and compile
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         years = {"metadata": "y2004,y2005,y2006"}
         end_to_end("cedar", scratch, cedar, "read_table", years, function="y2004")
-        minnesota, window = write_minnesota(scratch), {"years": "2008:2012"}
+        (scratch / "mn").mkdir()
+        minnesota, window = write_minnesota(scratch / "mn"), {"years": "2008:2012"}
         end_to_end("minnesota", scratch, minnesota, "read_fia", window, function="basal_area")
         layout = {"plot": "PLT_CN", "metadata": "pltID,YEAR,LON,LAT"}
         end_to_end("south", scratch, SOUTH, "read_table", layout, function="total", repeats="keep")
         for name, plots in ("forest", 34_174), ("tenfold", 341_740):
             path = inventory(scratch / f"{name}-tables", plots)
             end_to_end(name, scratch, path, "read_fia", {}, function="biomass")
+        study("minnesota", scratch, minnesota, "basal_area")
+        study("forest", scratch, scratch / "forest-tables", "biomass")
     two_workers()
 
 

@@ -23,7 +23,7 @@ def test_the_demo_says_that_it_is_simulated_and_finds_its_communities(tmp_path, 
     best = fits.phi.sel(K=5, replicate=fits.best_replicate.sel(K=5), community=1)
     assert f"({best.species.values[best.values.argmax()]}) {best.max().item():.0%}" in out
     assert "species 1 and 18: with the rest, 3 functional groups" in out
-    assert "predicts those plots best at sigma = 3" in out
+    assert "are predicted best at sigma = 3" in out
     assert members(bd.open_run(tmp_path)["groups"], 3)[::2] == ["1", "18"]
     assert bd.open_run(tmp_path)["cube"].r2_tree.dims == ("replicate", "sigma", "K")
     assert bd.open_run(tmp_path).attrs["id"] in cli("runs", "--store", tmp_path)[1]

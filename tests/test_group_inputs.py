@@ -27,11 +27,36 @@ def test_any_abundance_serves_as_presence_and_no_plot_column_is_needed(table, tm
     cover[list("abcde")] *= np.random.default_rng(0).random((31, 5))
     table[["mass", *"abcde"]].to_csv(tmp_path / "first.csv", index=False)
     table.drop(columns="plot").to_csv(tmp_path / "last.csv", index=False, sep=";")
+    table[[*"abc", "plot", *"de", "mass"]].to_csv(tmp_path / "middle.csv", index=False)
+    cover.to_csv(tmp_path / "commas.csv", index=False, sep=";", decimal=",")
     long = table.melt(["plot", "mass"], var_name="species", value_name="count")
     for data in cover, table.drop(columns="plot"), long, *tmp_path.iterdir():
         tree = bd.fit_groups(data, "mass", **QUICK)
         np.testing.assert_array_equal(tree.group, expected.group)
         np.testing.assert_allclose(tree.predicted, expected.predicted)
+
+
+def test_cover_classes_are_not_taken_for_measurements():
+    classes = np.random.default_rng(0).choice([0] * 12 + [0.5, 0.5, 3, 15, 38], (30, 40))
+    assert bd.read_table(pd.DataFrame(classes)).sizes["species"] == 40
+
+
+def test_a_partition_from_a_dataframe(table):
+    forms = pd.DataFrame({"species": list("abcde"), "form": [1, 2, 1, 2, 2]})
+    for partition in forms, forms.set_index("species"):
+        tree = bd.fit_groups(table, "mass", partition=partition, **QUICK)
+        assert tree.given_group.values.tolist() == list("12122")
+    with pytest.raises(bd.InputError, match="no group for 'e'"):
+        bd.fit_groups(table, "mass", partition=dict(zip("abcde", [1, 1, 2, 2, pd.NA], strict=True)))
+
+
+def test_a_few_new_plots_keep_all_their_species(table):
+    tree = bd.fit_groups(table, "mass", **QUICK)
+    expected = bd.predict_function(tree, table).predicted.values[0]
+    species = table[list("bacde")]
+    for rows in [2], [2, 4], [0, 1, 3, 7, 15, 30]:
+        for new in species.iloc[rows], species.iloc[rows] > 0:
+            np.testing.assert_allclose(bd.predict_function(tree, new).predicted[0], expected[rows])
 
 
 def test_exclusions_are_reported_and_change_nothing_else(table):
@@ -71,7 +96,9 @@ def with_cell(value):
         (lambda t: t.assign(**t[list("abcde")] * 3, ph=6.5), [], "whole numbers: 'ph'"),
         (lambda t: t.assign(**t[list("abcde")] * 0.3, key=7), [], "0 in some plots: 'key'"),
         (with_cell("n.d."), [], "'mass' of plot 'p0' is 'n.d.', which is not a number"),
-        (with_cell("10,5"), [], "is '10,5', which is not a number"),
+        (with_cell("1,050"), [], "is '1,050', which is not a number"),
+        (with_cell(-999.9), [], "code for a missing value"),
+        (lambda t: t.assign(**t[list("abcde")] * 3, y1=7, y2=9), ["--function", "y1"], "'y2'"),
         (with_cell(-9999), [], "code for a missing value"),
         (with_cell("inf"), [], "too large"),
         (with_cell(0), ["--mean", "geometric", "--min-species", 1], "no geometric mean"),
@@ -101,6 +128,7 @@ def test_bad_input_exits_2_before_any_work(
     [
         ("species,form\na,grass\nb,legume\nc,grass\nd,forb\ne,forb\nz,tree\n", None),
         ("\ufeffa; grass\n\nb;legume \nc;grass\nd;forb\ne;forb\n", None),
+        ("form,species\ngrass,a\nlegume,b\ngrass,c\nforb,d\nforb,e\n", None),
         ("a,grass\nb,legume\nc,grass\nd,forb\ne,\n", "no group for 'e'"),
         ("a,grass\nb,legume\nc,Grass\nd,forb\ne,forb\n", "'grass', 'Grass'"),
         ("a,grass\nb,legume\nc,grass\nd,forb\ne,forb\na,forb\n", "'a' twice"),

@@ -62,7 +62,7 @@ def test_the_cube_is_the_tree_of_each_fits_communities(run):
         out = groups.held_out.sel(replicate=replicate + 1).values
         plain = Plain(presence[~out], observed[:, ~out], np.ones(1))
         error = plain.predict(plain.tree(np.zeros(k, int), 2), presence[out]) - observed[:, out]
-        expected = 1 - np.mean(error**2) / observed.var()
+        expected = 1 - np.sum(error**2) / np.sum((observed[:, out] - observed[:, ~out].mean()) ** 2)
         assert at.heldout_efficiency.sel(sigma=2).item() == pytest.approx(expected)
     assert (cube.r2_tree.notnull() == (cube.sigma <= cube.K)).all()
     assert cube.heldout_efficiency.sel(K=3, sigma=2).mean() > 0.7
@@ -100,6 +100,7 @@ def test_a_study_gives_what_the_methods_give_alone(run, folder, cli, tmp_path):
         ("function", "fuction", "no setting 'groups.fuction'. Did you mean groups.function?"),
         ("max_groups", "Max-Groups", "Did you mean groups.max_groups?"),
         ("[groups]", "[group]", "Did you mean groups?"),
+        ("[communities]", "seed = 1\n[communities]", "communities.seed or groups.seed?"),
         ("inputs", "input", "Did you mean inputs?"),
         ("replicates = 2", 'years = "2008:2012"', "Did you mean fia.years?"),
         ("replicates = 2", "zzz = 1", "There are k, replicates, seed."),

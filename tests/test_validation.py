@@ -30,25 +30,51 @@ def test_shuffled_cedar_creek_has_one_group(cedar, client):
     assert np.mean([tree.heldout_efficiency.sel(sigma=2).mean() for tree in trees]) < 0
 
 
-def visits(seed):
-    """Noise at 25 sites, each visited four times with little change."""
+def visits(seed, counts=(4,) * 25, effect=0, time="year"):
+    """Sites that change little between visits. Only `effect` ties their function to a species."""
     rng = np.random.default_rng(seed)
-    presence = np.repeat(rng.random((25, 10)) < 0.4, 4, axis=0) ^ (rng.random((100, 10)) < 0.05)
+    site = np.repeat(np.arange(len(counts)), counts)
+    presence = (rng.random((len(counts), 10)) < 0.4)[site] ^ (rng.random((len(site), 10)) < 0.05)
+    function = rng.normal(size=len(counts))[site] + rng.normal(0, 0.05, len(site))
     table = pd.DataFrame(presence * 1, columns=list("abcdefghij"))
-    function = np.repeat(rng.normal(size=25), 4) + rng.normal(0, 0.05, 100)
-    table = table.assign(plot=np.arange(100) // 4, year=2000 + np.arange(100) % 4, mass=function)
-    return bd.read_table(table, plot=["plot", "year"], metadata="mass")
+    table = table.assign(plot=site, mass=function + effect * presence[:, 0])
+    table[time] = 2000 + table.groupby("plot").cumcount()
+    return bd.read_table(table, plot=["plot", time], metadata="mass")
 
 
+@pytest.mark.parametrize("counts", [(4,) * 25, range(1, 17)])
 @pytest.mark.parametrize("repeats", ["mean", "keep"])
-def test_repeat_visits_are_not_taken_for_evidence(repeats, client):
-    def passes(**location):
+def test_repeat_visits_are_not_taken_for_evidence(repeats, counts, client):
+    def passes(effect, **location):
         options = {"repeats": repeats, "replicates": 0, "permutations": 19, **location}
-        trees = (bd.fit_groups(visits(seed), "mass", **options) for seed in range(20))
+        trees = (bd.fit_groups(visits(n, counts, effect), "mass", **options) for n in range(20))
         return sum(tree.p_value.item() <= 0.05 for tree in trees)
 
-    assert passes() <= 3
-    assert passes(location="plot") >= 12
+    assert passes(0) <= 3
+    assert passes(0, location="none") >= 12
+    assert passes(20) >= 12
+
+
+def test_places_are_known_however_they_are_named_and_after_storing(tmp_path):
+    expected = bd.fit_groups(visits(0), "mass", store=tmp_path).held_out
+    for data, location in [
+        (bd.open_run(tmp_path)["data"], ()),
+        (visits(0, time="SampleYear"), ()),
+        (visits(0, time="harvest"), "Plot"),
+    ]:
+        assert bd.fit_groups(data, "mass", location=location).held_out.equals(expected)
+    with pytest.raises(bd.InputError, match="If they include repeat visits"):
+        bd.fit_groups(visits(0, time="harvest"), "mass")
+    with pytest.raises(bd.InputError, match="Too few places to shuffle"):
+        bd.fit_groups(visits(0, (30, 30, 30)), "mass")
+
+
+def test_an_easy_subsample_does_not_flatter_the_mean(shared, tmp_path, cli):
+    mites = shared / "community" / "mite_counts.csv"
+    tree = bd.fit_groups(mites, "total", model="motif", replicates=3, permutations=0)
+    np.testing.assert_allclose(tree.heldout_efficiency.sel(sigma=1)[1:], 0, atol=1e-12)
+    out = cli("groups", mites, "--function=total", "--permutations=0", "--store", tmp_path)[1]
+    assert "no better than the mean does" in out
 
 
 @pytest.mark.parametrize("repeats", ["mean", "keep"])
@@ -78,7 +104,7 @@ def test_a_replicate_searches_its_subsample_and_predicts_the_rest(cedar):
         error = plain.predict(levels, presence[out][:, seen]) - observed[:, out]
         assert same_partition(result.group.values[3, seen], levels[3])
         assert not result.group.values[:, ~seen].any()
-        expected = 1 - np.mean(error**2) / observed.var()
+        expected = 1 - np.sum(error**2) / np.sum((observed[:, out] - observed[:, ~out].mean()) ** 2)
         assert result.heldout_efficiency.sel(sigma=4).item() == pytest.approx(expected)
     first, second = tree.group.sel(sigma=3).values[1:, :2].T
     assert (first == 0).sum() == 1

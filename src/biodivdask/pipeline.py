@@ -75,7 +75,6 @@ class Analysis:
         data = self.data.copy()
         hashes = data.attrs.pop("input_hashes", "{}")
         study: dict[str, Any] = {"inputs": list(json.loads(hashes)), **read_with(data)}
-        data.attrs.pop("read_with", None)
         stages = {"communities": self.communities, "groups": self.groups, "cube": self.cube}
         study |= {name: stage.settings.model_dump() for name, stage in stages.items() if stage}
         bases = [stage.basis for stage in stages.values() if stage]

@@ -13,6 +13,7 @@ from .groups.tree import predict
 from .inputs.dataset import sparse_counts
 from .inputs.prepare import checked_counts
 from .inputs.read import Data, as_dataset
+from .inputs.table import read_table
 
 
 def motif_table(tree: xr.Dataset | xr.DataTree, sigma: int | None = None) -> pd.DataFrame:
@@ -47,6 +48,9 @@ def predict_function(
     """
     fitted, known = _fitted_rows(tree)
     groups = fitted["group"].sel(replicate=0).values[: _level(fitted, sigma)] - 1
+    if isinstance(data, pd.DataFrame):
+        functions = [name for name in fitted["function"].values if name in data]
+        data = read_table(data, keep=fitted["species"].values.tolist(), metadata=functions)
     data, counts = checked_counts(as_dataset(data, None), individuals=False)
     column = fitted.indexes["species"].get_indexer(data["species"].values)
     if (column < 0).all():
@@ -83,8 +87,8 @@ def predict_function(
 def _fitted_rows(tree: xr.Dataset | xr.DataTree) -> tuple[xr.Dataset, sparse.csr_array]:
     if isinstance(tree, xr.DataTree):
         tree = tree.children.get("groups", tree).to_dataset()
-    if "presence" not in tree or "settings" not in tree.attrs:
-        raise InputError("Give the result of fit_groups, or a run that has groups.")
+    if "presence" not in tree or {"replicate", "sigma", "function"} - set(tree.dims):
+        raise InputError("Give the whole result of fit_groups, or a run that has groups.")
     fitted = tree.isel(plot=np.unique(tree["row"], return_index=True)[1])
     return fitted, sparse_counts(fitted.rename(presence="counts"))
 

@@ -58,10 +58,15 @@ def _numbers(value: Any) -> Any:
 
 
 def _labelled(value: Any) -> Any:
-    """From a mapping or a Series, whose species codes and groups may be numbers."""
+    """From a mapping, a Series or a DataFrame, whose species codes and groups may be numbers."""
+    if hasattr(value, "columns"):
+        value = value.set_index(value.columns[0]) if len(value.columns) == 2 else value
+        if len(value.columns) != 1:
+            raise ValueError("give two columns: species and group")
+        value = value.iloc[:, 0]
     if not hasattr(value, "items"):
         return value
-    labelled = {str(key): str(group) for key, group in value.items()}
+    labelled = {str(key): "" if group is None else str(group) for key, group in value.items()}
     if len(labelled) < len(value):
         raise ValueError("a species is listed twice")
     return labelled
@@ -93,7 +98,7 @@ class Settings(BaseModel):
             if fault["type"] == "missing" and key == ".".join(path):
                 raise InputError(f"The setting {key} is required.") from None
             reason = fault["msg"].removeprefix("Value error, ")
-            shown = "" if isinstance(fault["input"], dict) else f" = {fault['input']!r}"
+            shown = "" if hasattr(fault["input"], "items") else f" = {fault['input']!r}"
             raise InputError(f"{key}{shown}: {reason}" if key else reason) from None
 
     @classmethod
@@ -109,10 +114,12 @@ class Settings(BaseModel):
     @classmethod
     def _no_such(cls, key: str) -> str:
         section, _, word = key.lower().replace("-", "_").rpartition(".")
-        here = {n.rpartition(".")[2]: n for n in cls.names() if n.rpartition(".")[0] == section}
-        anywhere = {name.rpartition(".")[2]: name for name in cls.names()} | here
-        if close := get_close_matches(word, anywhere, n=1):
-            return f"There is no setting {key!r}. Did you mean {anywhere[close[0]]}?"
+        parts = {name: name.rpartition(".") for name in cls.names()}
+        here = [last for first, _, last in parts.values() if first == section]
+        if close := get_close_matches(word, {last for *_, last in parts.values()}, n=1):
+            named = [name for name, (*_, last) in parts.items() if last == close[0]]
+            meant = [name for name in named if parts[name][0] == section] or named
+            return f"There is no setting {key!r}. Did you mean {' or '.join(meant)}?"
         return f"There is no setting {key!r}. There are {', '.join(here or cls.model_fields)}."
 
 
@@ -196,7 +203,7 @@ class Grouping(Settings):
     )
     location: Names = Field(
         default=(),
-        description="columns that the repeat visits of a place share "
+        description="columns that the repeat visits of a place share, or none "
         "(default: `location`, or the --plot columns other than the time)",
     )
     model: Literal["species", "motif"] = Field(

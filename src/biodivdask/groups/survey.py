@@ -62,15 +62,13 @@ class Survey:
         return np.bincount(self.row, plots) > 0
 
     def shuffled(self, number: int, seed: int) -> Model:
-        """Locations swap their functions, visit for visit, with others that have as many visits."""
-        visits = np.bincount(self.location)
-        rank = np.random.default_rng([seed, _SHUFFLING, number]).permutation(len(visits))
-        takers, givers = (
-            np.argsort(visits[self.location] * len(visits) + key, kind="stable")
-            for key in (self.location, rank[self.location])
-        )
+        """Each location takes another's functions, visit for visit, repeated if too few."""
+        visits, plots = np.bincount(self.location), np.argsort(self.location, kind="stable")
+        first, taker = visits.cumsum() - visits, self.location[plots]
+        giver = np.random.default_rng([seed, _SHUFFLING, number]).permutation(len(visits))[taker]
+        visit = (np.arange(len(plots)) - first[taker]) % visits[giver]
         observed = np.empty_like(self.plots.observed)
-        observed[:, takers] = self.plots.observed[:, givers]
+        observed[:, plots] = self.plots.observed[:, plots[first[giver] + visit]]
         return replace(self.model, observed=self._by_row(observed))
 
 

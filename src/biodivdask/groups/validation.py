@@ -92,10 +92,12 @@ def held_out_tree(model: Model, start: np.ndarray, held_out: np.ndarray, depth: 
 
 
 def _efficiency(model: Model, held_out: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Against the variance of all the plots: that of a few held out would be mostly chance."""
-    variance = total_squares(model.observed) / len(held_out)
-    error = np.square(predicted - model.observed[:, held_out]).mean(axis=-1)
-    return np.asarray(1 - (error / variance) @ model.weights)
+    """Against the subsample's mean on the same plots, so that an easy fifth flatters nothing."""
+    observed = model.observed[:, held_out]
+    mean = model.observed[:, ~held_out].mean(axis=1, keepdims=True)
+    error, of_mean = (np.square(guess - observed).sum(axis=-1) for guess in (predicted, mean))
+    of_mean[of_mean < TIE * total_squares(model.observed)] = np.nan
+    return np.asarray(1 - (error / of_mean) @ model.weights)
 
 
 def without_species(survey: Survey, species: int, depth: int) -> Arrays:

@@ -16,6 +16,7 @@ from xarray.core import indexing
 from ..errors import InputError, some
 
 TOTAL = "total"  # the function that every table has: the sum of its abundances
+NO_LOCATION = "none"
 BLOCK_CELLS = 4_000_000  # the most cells made dense at once
 
 

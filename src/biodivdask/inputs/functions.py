@@ -1,5 +1,6 @@
 """What the functional groups need beside the species: functions, locations and a partition."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -10,12 +11,12 @@ from scipy import sparse
 
 from ..errors import InputError, some
 from . import lookalikes
-from .dataset import TOTAL, read_with, text
+from .dataset import NO_LOCATION, TOTAL, read_with, text
 from .layouts import variable_name
 from .table import read_pairs
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan"}
-_MISSING_CODES = (-99, -999, -9999, -99999)
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>"}
+_MISSING_CODE = r"-99+\.(0|9+)"
 _LARGEST = 1e100  # its square must still be a number
 
 
@@ -51,12 +52,15 @@ def _per_plot(data: xr.Dataset, name: str) -> xr.DataArray:
 def _numbers(column: pd.Series) -> pd.Series:
     values = column
     if column.dtype.kind not in "biuf":
-        values = pd.to_numeric(column.astype(str), errors="coerce")
+        values = pd.to_numeric(lookalikes.with_decimal_points(column), errors="coerce")
         given = ~column.astype(str).str.casefold().isin(_MISSING)
-        _refuse(column, values.isna() & given, "is not a number. Leave a missing value empty")
+        advice = "Write it with a decimal point and no other mark, or leave the cell empty"
+        _refuse(column, values.isna() & given, f"is not a number. {advice}")
     values = values.astype(float)
     _refuse(column, values.abs() > _LARGEST, "is too large to be a measurement")
-    coded = values.isin(_MISSING_CODES)
+    coded = values.isin(
+        [v for v in values[values < 0].unique() if re.fullmatch(_MISSING_CODE, str(v))]
+    )
     coded &= values < 2 * min(values[~coded].min(), 0)
     _refuse(column, coded, "looks like a code for a missing value. Leave the cell empty")
     return values
@@ -76,28 +80,39 @@ def _refuse(column: pd.Series, wrong: pd.Series, fault: str) -> None:
 
 
 def location_columns(data: xr.Dataset, given: Sequence[str]) -> list[str]:
+    """The variables that the visits of one place share; none if no place is visited twice."""
+    if [name.casefold() for name in given] == [NO_LOCATION]:
+        return []
     if given or "location" in data:
         return list(given or ["location"])
     naming = read_with(data).get("table", {}).get("plot", [])
     places = [column for column in naming if not lookalikes.names_time(column)]
-    # The reader renames a column called "plot", since that is the name of the labels.
-    places = [n for column in places for n in _matches(data, f"{column}_") or [column]]
+    if len(places) == len(naming) > 1:
+        raise InputError(
+            f"Plots are named by {some(naming)}. If they include repeat visits, name the columns "
+            f"that identify a place with --location; if not, use --location {NO_LOCATION}."
+        )
     return places if len(places) < len(naming) else []
 
 
 def locations(data: xr.Dataset, columns: Sequence[str]) -> np.ndarray:
     """A number for each plot's place, from 0. A plot with no place is a place of its own."""
-    parts = [_per_plot(data, column).values for column in columns or ["plot"]]
-    table = pd.DataFrame({number: text(part) for number, part in enumerate(parts)})
-    table["own"] = np.where((table == "").all(axis=1), np.arange(len(table)), -1)
-    return table.groupby(list(table), sort=False).ngroup().to_numpy()
+    if not columns:
+        return np.arange(data.sizes["plot"])
+    # The reader renames a column called "plot", since that is the name of the labels.
+    names = [f"{column}_" if _matches(data, f"{column}_") else column for column in columns]
+    table = pd.DataFrame({name: text(_per_plot(data, name).values) for name in names})
+    own = np.where((table == "").all(axis=1), np.arange(len(table)), -1)
+    return table.groupby([*table, own], sort=False).ngroup().to_numpy()
 
 
 def given_groups(partition: Mapping[str, str] | Path, species: np.ndarray) -> dict[str, str]:
     """Each species' group. Other species in the partition, and a header, are ignored."""
     rows = read_pairs(partition.expanduser()) if isinstance(partition, Path) else partition.items()
     pairs = pd.DataFrame(list(rows), columns=["species", "group"], dtype=str)
-    pairs = pairs[pairs["species"].isin(species) & ~pairs["group"].isin(["", "nan", "None", "NA"])]
+    if not pairs["species"].isin(species).any():
+        pairs.columns = pairs.columns[::-1]
+    pairs = pairs[pairs["species"].isin(species) & ~pairs["group"].str.casefold().isin(_MISSING)]
     pairs = pairs.drop_duplicates().set_index("species")["group"]
     if pairs.index.has_duplicates:
         raise InputError(f"The partition has {some(pairs.index[pairs.index.duplicated()])} twice.")

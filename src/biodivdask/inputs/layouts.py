@@ -11,7 +11,7 @@ import xarray as xr
 from ..errors import InputError, some
 from ..study import TableLayout
 from . import lookalikes
-from .dataset import TOTAL, from_cells, require_unique, text, with_notes
+from .dataset import NO_LOCATION, TOTAL, from_cells, require_unique, text, with_notes
 
 _RESERVED = {"counts", "plot", "species", "empty_plot", "absent_species"}
 
@@ -23,7 +23,7 @@ def interpret(cells: pd.DataFrame, layout: TableLayout, wanted: Sequence[str]) -
                 "--transpose is for wide tables, with the species in the first column."
             )
         cells, layout = _transposed(cells), layout.model_copy(update={"plot": ("",)})
-    built_in = {TOTAL, "plot"} - {column.casefold() for column in cells}
+    built_in = {TOTAL, NO_LOCATION} - {column.casefold() for column in cells}
     wanted = [name for name in wanted if name.strip().casefold() not in built_in]
     plot, metadata = _find(cells, layout.plot), _find(cells, [*layout.metadata, *wanted])
     others = [column for column in cells if column not in plot + metadata]
@@ -62,13 +62,12 @@ def _transposed(cells: pd.DataFrame) -> pd.DataFrame:
 def _wide(
     cells: pd.DataFrame, plot: list[str], metadata: list[str], keep: Sequence[str]
 ) -> xr.Dataset:
-    if not plot and lookalikes.labels_rows(cells.iloc[:, 0], [*metadata, *keep]):
-        plot = [cells.columns[0]]
+    plot = plot or lookalikes.plot_columns(cells, metadata, keep)
     # An unnamed column can only be the first, where R writes its row numbers.
     species = [column for column in cells if column and column not in plot + metadata]
     if not species:
         raise InputError("The table has no species columns.")
-    lookalikes.require_species(species, keep)
+    lookalikes.require_species(species, metadata, keep)
     rows, labels = _plots(cells, plot)
     require_unique(
         labels[rows],
@@ -150,7 +149,9 @@ def _numbers(column: pd.Series, plots: np.ndarray, advice: str = "") -> np.ndarr
     try:
         values = pa.array(column).cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowException:  # slower, but it finds the cell
-        values = pd.to_numeric(column.astype(str), errors="coerce").to_numpy(float)
+        values = pd.to_numeric(lookalikes.with_decimal_points(column), errors="coerce").to_numpy(
+            float
+        )
     if (wrong := ~np.isfinite(values) | (values < 0)).any():
         row = wrong.argmax()
         where = f"Column {column.name!r} of plot {plots[row]!r}"
@@ -169,7 +170,10 @@ def _with_metadata(
         by_plot = cells[column].groupby(rows)
         if (varies := by_plot.nunique() > 1).any():
             label = data["plot"].values[varies.argmax()]
-            raise InputError(f"The metadata column {column!r} varies within plot {label!r}.")
+            raise InputError(
+                f"The metadata column {column!r} varies within plot {label!r}. If it holds each "
+                f"species' abundance, name it with --count; --function {TOTAL} is then their sum."
+            )
         name = variable_name(column)
         while name in _RESERVED or name in data:
             name += "_"

@@ -11,7 +11,9 @@ from ..errors import InputError, some
 from .dataset import sparse_counts
 
 _PLOT = r"(sub)?plot|site|sample|station|quadrat|transect|location|period|core|unit|id|row|index"
-_TIME = r"(.*[ ._])?(year|yr|invyr|month|week|day|date|time|season|visit|census|survey)([ ._].*)?"
+_TIME = (
+    r".*(year|month|week|season|visit|census).*|(.*[ ._])?((inv)?yr|day|date|time|period)([ ._].*)?"
+)
 _METADATA = (
     r"yr|month|day|date|time|block|rep(licate)?|treatment|lat(itude)?|lon(g|gitude)?|x|y"
     r"|easting|northing|alt(itude)?|depth|slope|aspect|age|area|biomass"
@@ -39,17 +41,19 @@ def names_time(column: str) -> bool:
     return _is(_TIME, column)
 
 
-def labels_rows(first: pd.Series, declared: Collection[str]) -> bool:
-    """Whether a wide table's first column names its plots, and is not a species or a measure."""
-    numbers = pd.to_numeric(first.astype(str), errors="coerce")
-    name = str(first.name)
-    if name and not names_plots(name):
-        presence = numbers.notna().sum() > 2 and numbers.dropna().isin([0, 1]).all()
-        measure = numbers.notna().any() and name in declared
-        if presence or measure:
-            return False
+def plot_columns(
+    cells: pd.DataFrame, metadata: Collection[str], keep: Collection[str]
+) -> list[str]:
+    """What names a wide table's plots: its first column, unless that is a species or a measure."""
+    first, name = cells.iloc[:, 0], cells.columns[0]
+    numbers = first if first.dtype == bool else pd.to_numeric(first.astype(str), errors="coerce")
+    presence = numbers.notna().sum() > 2 and numbers.dropna().isin([0, 1]).all()
+    measure = name in keep or (name in metadata and numbers.notna().any())
+    if name and not names_plots(name) and (presence or measure):
+        others = [column for column in cells if column not in {*metadata, *keep}]
+        return [column for column in others if names_plots(column)][:1]
     require_labels(first)
-    return True
+    return [name]
 
 
 def require_labels(column: pd.Series) -> None:
@@ -65,13 +69,15 @@ def require_labels(column: pd.Series) -> None:
         )
 
 
-def require_species(names: Collection[str], keep: Collection[str]) -> None:
+def require_species(names: Collection[str], metadata: Iterable[str], keep: Collection[str]) -> None:
     """Refuse columns named like metadata, which would otherwise be counted as species."""
-    if doubtful := [
-        n for n in names if _is(f"{_PLOT}|{_METADATA}|{_TELLING}", n) and n not in keep
-    ]:
+    series = {re.sub(r"\d+", "#", name) for name in metadata}
+    siblings = [name for name in names if re.sub(r"\d+", "#", name) in series]  # y2005 of y2004
+    siblings = siblings if 2 * len(siblings) < len(names) else []
+    named = [name for name in names if _is(f"{_PLOT}|{_METADATA}|{_TELLING}", name)]
+    if doubtful := [name for name in dict.fromkeys(named + siblings) if name not in keep]:
         raise InputError(
-            f"These columns do not look like species: {some(doubtful, 20)}. Name them with "
+            f"These columns do not look like species: {some(doubtful, 30)}. Name them with "
             "--metadata, or with --keep if they are species."
         )
 
@@ -100,7 +106,7 @@ def refuse_measurements(
     ):
         odd, kind = ~ones, "hold only 0 and 1"
     elif fractions.mean() < 0.5:
-        odd, kind = fractions, "hold whole numbers"
+        odd, kind = fractions & (columns["cells"] > 0.9 * plots), "hold whole numbers"
     else:
         odd, kind = everywhere & (everywhere.mean() < 0.5), "are 0 in some plots"
     if doubtful := [name for name in columns["name"][odd] if name not in keep]:
@@ -118,7 +124,7 @@ def refuse_totals(data: xr.Dataset, keep: Collection[str]) -> None:
         doubtful = list(labels[pd.Series(labels).str.fullmatch(_TOTAL, case=False)])
         largest = matrix.sum(axis=1).argmax()
         adds_up = np.array_equal(2 * matrix[[largest]].toarray()[0], matrix.sum(axis=0))
-        if adds_up and min(matrix.shape) > 3 and matrix.nnz:  # not by chance, in a tiny table
+        if adds_up and min(matrix.shape) > 3 and matrix.max() > 1:  # not by chance or design
             doubtful.append(labels[largest])
         for label in doubtful:
             if label not in keep:
@@ -155,3 +161,11 @@ def refuse_thousands_points(column: pd.Series) -> None:
             f"Column {column.name!r} holds {pointed.iloc[0]!r}, where the point may mark "
             "thousands or decimals. Write the number without it."
         )
+
+
+def with_decimal_points(column: pd.Series) -> pd.Series:
+    """As text, with points for its commas if one of them cannot mark thousands, as in "2,5"."""
+    cells = column.astype(str)
+    decimal = cells.str.fullmatch(r"-?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+)").any()
+    mixed = cells.str.contains(".", regex=False).any()
+    return cells.str.replace(",", ".") if decimal and not mixed else cells

@@ -71,8 +71,10 @@ def _frame_cells(frame: pd.DataFrame, layout: TableLayout) -> pd.DataFrame:
         raise InputError("The table has several levels of column names. Keep only one.")
     first = frame.iloc[:, 0]
     row_numbers = frame.index.names == [None] and pd.api.types.is_integer_dtype(frame.index)
-    may_label = isinstance(first.name, str) and (
-        first.is_unique or names_plots(first.name) or first.dtype.kind not in "biuf"
+    may_label = (
+        isinstance(first.name, str)
+        and first.name not in layout.keep
+        and (first.is_unique or names_plots(first.name) or first.dtype.kind not in "biuf")
     )
     frame = frame.rename(columns=str)
     if not (row_numbers and (layout.plot or may_label)):

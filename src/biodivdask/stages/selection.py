@@ -31,6 +31,8 @@ class Selection:
         self.species = presence.sum(axis=0) > 0
         if absent := list(data["species"].values[~self.species]):
             self.notes.append(f"Species only in those plots: {len(absent):,} ({some(absent)}).")
+        if constant := list(data["species"].values[presence.sum(axis=0) == presence.shape[0]]):
+            self.notes.append(f"Species in every plot: {len(constant):,} ({some(constant)}).")
         self.data = data.isel(plot=self.plots, species=self.species)
         self.settings = settings = self._spelt_out(settings)
         if settings.mean == "geometric":
@@ -98,6 +100,12 @@ class Selection:
         if (places := survey.location.max() + 1) < plots:
             self.notes.append(
                 f"The plots are visits to {places:,} places, by {some(self.settings.location)}."
+            )
+        if places < FEWEST_ROWS and self.settings.permutations != 0:
+            raise InputError(
+                f"Too few places to shuffle: by {some(self.settings.location)} there are {places}, "
+                f"and {FEWEST_ROWS} are needed. If the plots are not repeat visits, use "
+                "--location none; to go without the test, --permutations 0."
             )
         if self.settings.replicates:
             self.require_folds()

@@ -37,7 +37,7 @@ _SCORES = {
     "r2_tree": "r2 with each plot at the last level that could predict it",
     "efficiency_tree": "efficiency with each plot at the last level that could predict it",
     "aicc_tree": "n log(RSS_tree / n) + 2m + 2m(m + 1)/(n - m + 1)",
-    "heldout_efficiency": "1 - squared error / variance, on plots that the search never saw",
+    "heldout_efficiency": "1 - squared error / that of the mean, on the plots held out",
 }
 _TEST = {
     "selected_sigma": Declared((), "the paper's choice if the test passes at 5%, and 1 otherwise"),

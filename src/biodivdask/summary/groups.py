@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from ..groups.validation import SIGNIFICANCE
 from ..inputs.dataset import size_of
 from ..queries import motif_table
 from .text import printable, species_names, table
@@ -29,15 +30,22 @@ def describe_cube(cube: xr.Dataset, fits: xr.Dataset) -> list[str]:
     replicate = int(fits["best_replicate"].sel(K=k).values)
     at_k = cube.sel(K=k, sigma=slice(1, k))
     best = at_k.sel(replicate=replicate)
+    heldout = at_k["heldout_efficiency"].mean("replicate")
     group = best["group"].sel(sigma=sigma).values
     members = (best["community"].values[group == g] for g in range(1, sigma + 1))
     listed = "; ".join(" ".join(map(str, communities)) for communities in members)
     return [
-        f"The same with the communities of K = {k} (replicate {replicate}) in place of species. "
-        "Held-out is the mean of the replicates.",
-        _table_by_sigma(best, at_k["heldout_efficiency"].mean("replicate")),
-        f"The paper's rule chooses sigma = {best['paper_sigma'].values}. {_test(cube)}\n"
-        f"Selected: sigma = {sigma}. Communities by group: {listed}.",
+        f"The communities of K = {k} (replicate {replicate}) in place of species, with no plots "
+        "averaged. Held-out is the mean of the replicates.",
+        _table_by_sigma(best, heldout),
+        "\n".join(
+            [
+                f"The paper's rule chooses sigma = {best['paper_sigma'].values}.",
+                _test(cube),
+                f"Selected: sigma = {sigma}. Communities by group: {listed}.",
+                *_doubts(heldout, sigma),
+            ]
+        ),
     ]
 
 
@@ -78,7 +86,7 @@ def _test(results: xr.Dataset) -> str:
     p, shuffles = float(results["p_value"].values), results.sizes["shuffle"]
     if not shuffles:
         return "It was not tested against shuffles, and the rule finds groups in noise too."
-    if p > 0.05:
+    if p > SIGNIFICANCE:
         return f"It fails the permutation test: p = {p:.3g} ({shuffles} shuffles)."
     least = ", the least that they can give" if p == 1 / (shuffles + 1) else ""
     return f"It passes the permutation test: p = {p:.2g} ({shuffles} shuffles{least})."
@@ -97,9 +105,16 @@ def _held_out(tree: xr.Dataset, sigma: int) -> list[str]:
     lines = [f"Held-out efficiency, over {tree.sizes['replicate'] - 1} subsamples: {listed}."]
     if (winner := max(scores, key=scores.__getitem__)) != "the tree" and scores[winner] > 0:
         lines.append(f"On plots that the search never saw, {winner} predicts better than the tree.")
-    if by_sigma.max() > 0 and (best := int(by_sigma.idxmax("sigma"))) != sigma:
+    return lines + _doubts(by_sigma, sigma)
+
+
+def _doubts(heldout: xr.DataArray, sigma: int) -> list[str]:
+    lines = []
+    if heldout.sel(sigma=sigma) <= 0:
+        lines.append("The selected tree predicts held-out plots no better than the mean does.")
+    if heldout.max() > 0 and (best := int(heldout.idxmax("sigma"))) != sigma:
         doubt = ", so the later splits may be noise" if best < sigma else ""
-        lines.append(f"The tree predicts those plots best at sigma = {best}{doubt}.")
+        lines.append(f"Held-out plots are predicted best at sigma = {best}{doubt}.")
     return lines
 
 
@@ -108,11 +123,12 @@ def _given(whole: xr.Dataset) -> str:
         return ""
     sigma = len(set(whole["given_group"].values.tolist()))
     level = whole.sel(sigma=sigma)
+    efficiency = f"{level['efficiency'].values:.3f}".replace("nan", "undefined")
     names = dict(zip(level["group"].values, level["given_group"].values, strict=True))
     return (
         f"The given partition is sigma = {sigma}: "
         f"{', '.join(f'{number} {printable(name)}' for number, name in sorted(names.items()))}.\n"
-        f"Its R2 is {level['r2'].values:.3f} and its efficiency {level['efficiency'].values:.3f}, "
+        f"Its R2 is {level['r2'].values:.3f} and its efficiency {efficiency}, "
         f"{_tree_scores(whole, sigma)}."
     )
 
@@ -131,12 +147,12 @@ def _members(level: xr.Dataset) -> str:
 
 
 def _motifs(tree: xr.Dataset) -> str:
-    blocks = []
+    blocks, rows = [], "plots" if tree["row"].to_series().is_unique else "compositions"
     for function, motifs in motif_table(tree).groupby("function", sort=False):
         shown = motifs[motifs["plots"].rank(method="first", ascending=False) <= MOST_MOTIFS]
         columns = {
             "groups": (shown.reset_index()["motif"], "{}"),
-            "plots": (shown["plots"], "{:,}"),
+            rows: (shown["plots"], "{:,}"),
             "mean": (shown["mean"], "{:.5g}"),
             "sd": (shown["sd"], "{:.3g}"),
         }
