@@ -21,7 +21,7 @@ def write_copies(folder, copies):
     with zipfile.ZipFile(DATA / "fia" / "RI_CSV.zip") as archive:
         for name in "PLOT", "COND", "TREE":
             table = pd.read_csv(archive.open(f"RI_{name}.csv"), dtype=str)
-            for key in {"CN", "PLT_CN", "COUNTYCD"} & set(table):
+            for key in {"CN", "PLT_CN", "PREV_PLT_CN", "COUNTYCD"} & set(table):
                 table[key] = "@@" + table[key]
             header, rows = table.to_csv(index=False).split("\n", 1)
             with (folder / f"RI_{name}.csv").open("w") as file:
