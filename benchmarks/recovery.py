@@ -8,7 +8,7 @@ import xarray as xr
 
 import biodivdask as bd
 from biodivdask.communities.fit import log_likelihood, polish
-from biodivdask.communities.model import Cells, Mixture
+from biodivdask.communities.model import Cells, Mixture, Tally
 from biodivdask.simulation import simulate_forest
 from tests.support import dataset, worst_recovery
 
@@ -17,11 +17,12 @@ RECOVERED = 0.95  # cosine
 
 def from_truth(forest):
     """The peak nearest the truth, which tells a fault of the search from a limit of the data."""
-    cells = Cells(forest.counts)
+    tally = Tally.of(forest.counts)
+    cells = Cells(tally)
     start = Mixture.from_weights(forest.theta[cells.order] + 1e-3, forest.phi.T)
     peak = polish(cells, start).mixture
     fit = xr.Dataset({"phi": (("community", "species"), peak.phi.T)})
-    return worst_recovery(forest.phi, fit), log_likelihood(forest.counts[cells.order], peak)
+    return worst_recovery(forest.phi, fit), log_likelihood(tally.rows(cells.order), peak)
 
 
 def recovery(forest):

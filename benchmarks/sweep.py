@@ -15,7 +15,7 @@ from dask.system import CPU_COUNT
 
 import biodivdask as bd
 from biodivdask.communities.fit import log_likelihood, polish
-from biodivdask.communities.model import Cells, Mixture
+from biodivdask.communities.model import Cells, Mixture, Tally
 from biodivdask.inputs.dataset import sparse_counts
 from biodivdask.simulation import simulate_forest, write_inventory
 from tests.support import write_minnesota
@@ -39,9 +39,10 @@ def tomotopy_fit(counts, k):
     phi[[int(word) for word in model.used_vocabs]] = np.transpose(
         [model.get_topic_word_dist(topic) for topic in range(k)]
     )
-    cells = Cells(counts)
+    tally = Tally.of(counts)
+    cells = Cells(tally)
     peak = polish(cells, Mixture.from_weights(theta[cells.order], phi))
-    return seconds, log_likelihood(counts[cells.order], peak.mixture)
+    return seconds, log_likelihood(tally.rows(cells.order), peak.mixture)
 
 
 def main(scratch):

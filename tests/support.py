@@ -54,12 +54,20 @@ def plain_em(counts, theta, phi, steps):
     return theta, phi
 
 
-def survey(presence, **variables):
-    """A Dataset from a plot-by-species array and per-plot variables."""
-    along_plots = {name: ("plot", np.asarray(values)) for name, values in variables.items()}
-    return xr.Dataset({"counts": (("plot", "species"), np.asarray(presence) * 1), **along_plots})
-
-
 def members(tree, sigma):
     group = tree.group.sel(replicate=0, sigma=sigma).to_series()
     return sorted(" ".join(sorted(species.index)) for _, species in group.groupby(group))
+
+
+def table_of(counts, **variables):
+    """A Dataset from a plot-by-species array and per-plot variables."""
+    along_plots = {name: ("plot", np.asarray(values)) for name, values in variables.items()}
+    return xr.Dataset({"counts": (("plot", "species"), np.asarray(counts) * 1), **along_plots})
+
+
+def halved(counts, seed=0):
+    """Half the species, chosen anew each time, not surveyed in half the plots."""
+    rng = np.random.default_rng(seed)
+    missing = rng.permuted(np.tile(np.arange(counts.shape[1]) % 2 == 0, (len(counts), 1)), axis=1)
+    missing[::2] = False
+    return np.where(missing, np.nan, counts)

@@ -11,7 +11,7 @@ import biodivdask as bd
 from biodivdask.simulation import simulate_function
 
 from .plain_groups import Plain, same_partition
-from .support import members, survey
+from .support import members, table_of
 
 UNVALIDATED = {"replicates": 0, "permutations": 0, "progress": False}
 AS_GIVEN = {"min_species": 1, "repeats": "keep", **UNVALIDATED}
@@ -86,7 +86,7 @@ def problems(draw, most_species=9):
 def fitted(plain, **options):
     functions = {f"f{number}": values for number, values in enumerate(plain.functions)}
     return bd.fit_groups(
-        survey(plain.presence, **functions),
+        table_of(plain.presence, **functions),
         list(functions),
         weights=plain.weights,
         model=plain.model,
@@ -138,7 +138,7 @@ def test_new_plots_get_the_plain_prediction_and_fall_back_up_the_tree(plain, see
     levels = tree.group.sel(replicate=0).values - 1
     new = np.random.default_rng(seed).random((20, plain.presence.shape[1])) < 0.4
     new[0] = True
-    predicted = bd.predict_function(tree, survey(new), sigma=len(levels))
+    predicted = bd.predict_function(tree, table_of(new), sigma=len(levels))
     np.testing.assert_allclose(predicted.predicted, plain.predict(levels, new), rtol=1e-9)
     seen = sum(~np.isnan(plain.estimate(group, new, True)[0]) for group in levels)
     assert predicted.sigma_used.values.tolist() == seen.tolist()
@@ -194,7 +194,7 @@ def test_planted_groups_are_found_exactly():
     rng = np.random.default_rng(0)
     presence, planted = rng.random((2048, 16)) < 0.25, np.repeat(range(4), [1, 2, 6, 7])
     function = simulate_function(sparse.csr_array(presence), planted)
-    tree = bd.fit_groups(survey(presence, biomass=function), "biomass")
+    tree = bd.fit_groups(table_of(presence, biomass=function), "biomass")
     assert same_partition(tree.group.sel(replicate=0, sigma=4).values, planted)
     np.testing.assert_array_equal(tree.support.sel(sigma=4), planted[:, None] == planted)
     assert tree.heldout_efficiency.mean("replicate").idxmax() == 4

@@ -8,7 +8,7 @@ from distributed import Client
 import biodivdask as bd
 
 from .plain_groups import Plain, same_partition
-from .support import survey
+from .support import table_of
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_repeats_stay_on_one_side_and_each_plot_is_held_out_in_turn(repeats):
 def test_a_replicate_searches_its_subsample_and_predicts_the_rest(cedar):
     counts = cedar.counts.values.copy()
     counts[:, 0] = np.arange(len(counts)) == 1  # a species that some subsamples lack
-    data = survey(counts, mass=cedar.y2004)
+    data = table_of(counts, mass=cedar.y2004)
     tree = bd.fit_groups(data, "mass", max_groups=4, replicates=5, permutations=0)
     rows = tree.isel(plot=np.unique(tree.row, return_index=True)[1])
     presence, observed = rows.presence.values, rows.observed.values
@@ -120,7 +120,7 @@ def test_each_baseline_wins_on_its_own_kind_of_data():
         "richness": 8 * np.log(presence.sum(axis=1)),
     }
     for name, effect in effects.items():
-        tree = bd.fit_groups(survey(presence, mass=effect + noise), "mass", permutations=0)
+        tree = bd.fit_groups(table_of(presence, mass=effect + noise), "mass", permutations=0)
         scores = {n: tree[f"heldout_{n}"].mean().item() for n in effects}
         assert max(scores, key=scores.get) == name
         assert scores[name] == pytest.approx(1 - noise.var() / (effect + noise).var(), abs=0.02)

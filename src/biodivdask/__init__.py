@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import fit_communities, fit_groups, run_study
+    from .api import fit_change, fit_communities, fit_groups, fit_posterior, predict, run_study
     from .errors import InputError
     from .inputs.fia.read import read_fia
     from .inputs.table import read_table
@@ -13,10 +13,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError",
+    "fit_change",
     "fit_communities",
     "fit_groups",
+    "fit_posterior",
     "motif_table",
     "open_run",
+    "predict",
     "predict_function",
     "read_fia",
     "read_table",
@@ -27,10 +30,13 @@ __all__ = [
 # Imported on first use, so that `biodivdask --help` need not wait for numba and Dask.
 _MODULES = {
     "InputError": "errors",
+    "fit_change": "api",
     "fit_communities": "api",
     "fit_groups": "api",
+    "fit_posterior": "api",
     "motif_table": "queries",
     "open_run": "store.runs",
+    "predict": "api",
     "predict_function": "queries",
     "read_fia": "inputs.fia.read",
     "read_table": "inputs.table",

@@ -1,20 +1,28 @@
 """Fitting from Python."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
 from . import pipeline
-from .inputs.read import Data, as_dataset
+from .errors import InputError
+from .execution.shards import Runner
+from .inputs.read import Data, as_dataset, as_windows
 from .inputs.study_file import read_study
 from .pipeline import Analysis
+from .queries import new_plots
+from .stages.prediction import PredictionStage
 from .store.folder import Location, Store
+from .store.runs import open_run, parts_of
 from .store.shards import ResultsInMemory
-from .study import Grouping, Sweep, TreeResources
+from .study import Change, Comparison, Folding, Grouping, Settings, Sweep, TreeResources
 
 _DEFAULT = Sweep()
+_SIGNS = {"posterior": "phi_draws", "groups": "presence"}  # a variable that only this part has
 
 
 def fit_communities(
@@ -22,23 +30,95 @@ def fit_communities(
     k: int | Iterable[int] | str | None = _DEFAULT.k,
     replicates: int = _DEFAULT.replicates,
     *,
-    seed: int = _DEFAULT.seed,
     store: Location | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
     progress: bool = True,
+    **settings: Any,
 ) -> xr.Dataset:
     """Fit component communities for each K and replicate, and give the `communities` group.
 
     `data` is a Dataset with `counts(plot, species)`, or a DataFrame or path that needs no
-    reading options. `k` defaults to 3 to 26, as far as the data can bear. With a `store`,
-    finished fits are kept and reused, a run is published, and the result is read lazily;
-    without one, it is held in memory. The work goes to `scheduler`, or to `workers` cores here,
-    or else to the current Dask client, or else to every core here.
+    reading options. `k` defaults to 3 to 26, as far as the data can bear; `seed` to 0. With a
+    `store`, finished fits are kept and reused, a run is published with the intervals of
+    `fit_posterior`, and the result is read lazily; without one, it is held in memory. The work
+    goes to `scheduler`, or to `workers` cores here, or else to the current Dask client, or else
+    to every core here.
     """
-    sweep = Sweep.checked(k=k, replicates=replicates, seed=seed)
-    resources = TreeResources.checked(workers=workers, scheduler=scheduler)
-    return _fit(data, sweep, None, store, resources, progress)["communities"]
+    if store is None and settings.setdefault("intervals", "none") != "none":
+        raise InputError("Intervals would be lost without a store. Give one, or use fit_posterior.")
+    resources = _resources(settings)
+    sweep = Sweep.checked(k=k, replicates=replicates, **settings)
+    return _fit(
+        "communities", lambda: Analysis([as_dataset(data)], sweep), store, resources, progress
+    )
+
+
+def fit_posterior(
+    data: Data,
+    k: int | Iterable[int] | str | None = _DEFAULT.k,
+    *,
+    store: Location | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> xr.Dataset:
+    """Fit as `fit_communities` does, sample from the best fits, and give the `posterior` group.
+
+    Its own settings are `intervals="selected"` (or "all", or a list of K), `prior="learned"` (or
+    "uniform"), `sweeps=1024` and `starts=2`.
+    """
+    resources = _resources(settings)
+    sweep = Sweep.checked(k=k, **settings)
+    if sweep.intervals == "none":
+        raise InputError("With no intervals there is no posterior. Use fit_communities.")
+    return _fit(
+        "posterior", lambda: Analysis([as_dataset(data)], sweep), store, resources, progress
+    )
+
+
+def fit_change(
+    data: Data,
+    baseline: xr.Dataset | tuple[int, int] | int | str,
+    *,
+    store: Location | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> xr.Dataset:
+    """Fit the later survey, fold in the baseline, and give the `change` group.
+
+    Either `baseline` and `years` are two windows of `data`, or `baseline` is a Dataset of its
+    own. The other settings are `time="year"`, `region`, `bin_degrees=0.5`, and those of
+    `fit_posterior`.
+    """
+    resources, own = _resources(settings), _take(settings, Change)
+    sweep = Sweep.checked(**settings)
+    if isinstance(baseline, xr.Dataset):
+        change, read = Comparison.checked(**own), lambda: [baseline, as_dataset(data)]
+    else:
+        change = windows = Change.checked(baseline=baseline, **own)
+        read = partial(as_windows, data, windows)
+    return _fit(
+        "change", lambda: Analysis(read(), sweep, change=change), store, resources, progress
+    )
+
+
+def predict(
+    run: xr.DataTree | xr.Dataset | Location, data: Data, *, progress: bool = True, **settings: Any
+) -> xr.Dataset:
+    """Fold new plots into a run: their communities with intervals, and their function.
+
+    `run` is an opened run, a store, or the result of `fit_posterior` or `fit_groups`. The
+    settings are `k` (default: the selected one), `seed`, `workers` and `scheduler`.
+    """
+    resources, folding = _resources(settings), Folding.checked(**settings)
+    if isinstance(run, xr.DataTree) and run.is_leaf:
+        run = run.to_dataset()
+    if isinstance(run, xr.Dataset):
+        parts = {name: run for name, sign in _SIGNS.items() if sign in run}
+    else:
+        parts = parts_of(run if isinstance(run, xr.DataTree) else open_run(run))
+    fitted = [parts[name] for name in _SIGNS if name in parts]
+    stage = PredictionStage(parts, new_plots(data, *fitted), folding.k)
+    with Runner(ResultsInMemory(), resources, sys.maxsize, progress, processes=False) as runner:
+        return stage.run(runner, folding.seed)
 
 
 def fit_groups(
@@ -46,9 +126,6 @@ def fit_groups(
     function: str | Iterable[str],
     *,
     store: Location | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    split: str = "auto",
     progress: bool = True,
     **settings: Any,
 ) -> xr.Dataset:
@@ -60,9 +137,15 @@ def fit_groups(
     `partition`, `max_groups`, `replicates=10`, `permutations`, `importance=False` and `seed=0`.
     `data`, `store`, `workers` and `scheduler` are as in `fit_communities`.
     """
+    resources = _resources(settings)
     groups = Grouping.checked(function=function, **settings)
-    resources = TreeResources.checked(workers=workers, scheduler=scheduler, split=split)
-    return _fit(data, None, groups, store, resources, progress)["groups"]
+    return _fit(
+        "groups",
+        lambda: Analysis([as_dataset(data, groups)], groups=groups),
+        store,
+        resources,
+        progress,
+    )
 
 
 def run_study(
@@ -81,22 +164,25 @@ def run_study(
     return pipeline.run_study(checked, resources, progress, processes=False)
 
 
+def _take(settings: dict[str, Any], model: type[Settings]) -> dict[str, Any]:
+    return {name: settings.pop(name) for name in model.model_fields if name in settings}
+
+
+def _resources(settings: dict[str, Any]) -> TreeResources:
+    return TreeResources.checked(**_take(settings, TreeResources))
+
+
 def _fit(
-    data: Data,
-    sweep: Sweep | None,
-    groups: Grouping | None,
+    part: str,
+    plan: Callable[[], Analysis],
     store: Location | None,
     resources: TreeResources,
     progress: bool,
-) -> dict[str, xr.Dataset]:
-    folder = None if store is None else Store(store)
-    if folder:
-        folder.require_writable()
-    analysis = Analysis(as_dataset(data, groups), sweep, groups)
-    if folder:
-        run = analysis.publish(folder, resources, progress, processes=False)
-        return {name: part.to_dataset() for name, part in run.children.items()}
-    parts = analysis.compute(ResultsInMemory(), resources, progress, processes=False)
-    if sweep:
-        parts["communities"].load(scheduler="synchronous")
-    return parts
+) -> xr.Dataset:
+    """The data is read only once the store is known to be writable."""
+    if store is None:
+        result = plan().compute(ResultsInMemory(), resources, progress, processes=False)[part]
+        return result if part == "groups" else result.load(scheduler="synchronous")
+    folder = Store(store)
+    folder.require_writable()
+    return plan().publish(folder, resources, progress, processes=False)[part].to_dataset()

@@ -3,7 +3,7 @@
 import argparse
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,8 @@ COMMANDS = {
     "demo": "run the whole job on a small simulated inventory",
     "communities": "find component communities in FIA data or a table of counts",
     "groups": "find the functional groups of species that explain a function",
+    "change": "measure how the communities changed between two surveys",
+    "predict": "fold new plots into a stored run",
     "run": "run a TOML study: either method, or both and their cube",
     "runs": "list the runs in a store",
 }
@@ -36,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.parse_args(arguments or ["--help"])
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    command = {"demo": _demo, "run": _run, "runs": _runs}.get(arguments[0])
+    command = {"demo": _demo, "predict": _predict, "run": _run, "runs": _runs}.get(arguments[0])
     try:
         (command or partial(_method, arguments[0]))(parsers[arguments[0]], arguments[1:])
     except InputError as error:
@@ -49,9 +51,41 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _method(name: str, parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
-    from .study import FiaFilter, Grouping, Resources, Study, Sweep, TableLayout, TreeResources
+    from .study import Change, Grouping, Resources, Sweep, TreeResources
 
-    method, resources = (Grouping, TreeResources) if name == "groups" else (Sweep, Resources)
+    methods: dict[str, dict[str, type[Settings]]] = {
+        "communities": {"communities": Sweep},
+        "groups": {"groups": Grouping},
+        "change": {"change": Change, "communities": Sweep},
+    }
+    for model in methods[name].values():
+        _add_flags(parser, model)
+    _add_flags(parser, TreeResources if name == "groups" else Resources)
+    _analyse(*_study(parser, arguments, methods[name]))
+
+
+def _predict(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
+    from .study import Folding, Resources, TreeResources
+
+    parser.add_argument("--run", help="id of the run to fold into (default: the latest)")
+    for model in Folding, Resources:
+        _add_flags(parser, model)
+    study, options = _study(parser, arguments, {})
+
+    from .pipeline import predict_into_store
+    from .summary.posterior import describe_prediction
+
+    settings = _settings(Folding, options), _settings(TreeResources, options)
+    prediction, path = predict_into_store(study, options.run, *settings)
+    print(f"{describe_prediction(prediction)}\n\nPrediction: {path}")
+
+
+def _study(
+    parser: argparse.ArgumentParser, arguments: Sequence[str], sections: "dict[str, type[Settings]]"
+) -> "tuple[Study, argparse.Namespace]":
+    """Add the flags of the inputs, and parse. A flag that a section has is that section's."""
+    from .study import Coverage, FiaFilter, Study, TableLayout
+
     parser.add_argument(
         "inputs",
         nargs="+",
@@ -60,17 +94,19 @@ def _method(name: str, parser: argparse.ArgumentParser, arguments: Sequence[str]
         help="FIA zips, folders, CSV or SQLite files; or one table",
     )
     parser.add_argument("--store", required=True, metavar="DIR", help="folder for the results")
-    for model in method, resources, FiaFilter, TableLayout:
-        _add_flags(parser, model)
+    taken = {name for model in sections.values() for name in model.model_fields}
+    for model in FiaFilter, TableLayout, Coverage:
+        _add_flags(parser, model, taken)
     options = parser.parse_intermixed_args(arguments)
     study = Study(
         inputs=options.inputs,
         store=options.store,
-        fia=_settings(FiaFilter, options),
+        unsurveyed=_settings(Coverage, options).unsurveyed,
+        fia=_settings(FiaFilter, options, taken),
         table=_settings(TableLayout, options),
-        **{name: _settings(method, options)},
+        **{name: _settings(model, options) for name, model in sections.items()},
     )
-    _analyse(study, options)
+    return study, options
 
 
 def _run(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
@@ -128,9 +164,13 @@ def _analyse(study: "Study", options: argparse.Namespace) -> None:
     print(f"{summarise(run)}\n\nRun: {Store(study.store or '').runs / run.attrs['id']}.zarr")
 
 
-def _add_flags(parser: argparse.ArgumentParser, model: "type[Settings]") -> None:
+def _add_flags(
+    parser: argparse.ArgumentParser, model: "type[Settings]", taken: Container[str] = ()
+) -> None:
     group = parser.add_argument_group(model.__doc__)
     for name, field in model.model_fields.items():
+        if name in taken:
+            continue
         default = f"{field.default:g}" if type(field.default) in (int, float) else field.default
         shown = f" (default: {default})" if isinstance(default, str) else ""
         group.add_argument(
@@ -142,6 +182,12 @@ def _add_flags(parser: argparse.ArgumentParser, model: "type[Settings]") -> None
         )
 
 
-def _settings(model: "type[Settings]", options: argparse.Namespace) -> Any:
-    given = {name: value for name, value in vars(options).items() if name in model.model_fields}
+def _settings(
+    model: "type[Settings]", options: argparse.Namespace, taken: Container[str] = ()
+) -> Any:
+    given = {
+        name: value
+        for name, value in vars(options).items()
+        if name in model.model_fields and name not in taken
+    }
     return model.checked(**given)

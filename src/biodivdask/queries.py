@@ -7,12 +7,13 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from .errors import InputError, some
+from .errors import InputError
 from .groups.model import Assemblages, Model
 from .groups.tree import predict
 from .inputs.dataset import sparse_counts
 from .inputs.prepare import checked_counts
 from .inputs.read import Data, as_dataset
+from .inputs.species import onto_species
 from .inputs.table import read_table
 
 
@@ -42,27 +43,17 @@ def predict_function(
 ) -> xr.Dataset:
     """The function of new plots at `sigma` (default: the selected one).
 
-    Species are matched by label, and `unknown_species` counts those that the tree lacks. A plot
+    Species are matched by name, and `unknown_species` counts those that the tree lacks. A plot
     whose motif was not seen falls back up the tree, to `sigma_used`; one with no known species
     is NaN.
     """
     fitted, known = _fitted_rows(tree)
     groups = fitted["group"].sel(replicate=0).values[: _level(fitted, sigma)] - 1
-    if isinstance(data, pd.DataFrame):
-        functions = [name for name in fitted["function"].values if name in data]
-        data = read_table(data, keep=fitted["species"].values.tolist(), metadata=functions)
-    data, counts = checked_counts(as_dataset(data, None), individuals=False)
-    column = fitted.indexes["species"].get_indexer(data["species"].values)
-    if (column < 0).all():
-        raise InputError(
-            f"The tree has none of these species: {some(data['species'].values)}. "
-            f"It has {some(fitted['species'].values)}."
-        )
-    matched = np.flatnonzero(column >= 0)
-    renaming = sparse.csr_array(
-        (np.ones(len(matched), bool), (matched, column[matched])), (len(column), known.shape[1])
-    )
-    new, settings = (counts > 0) @ renaming, json.loads(fitted.attrs["settings"])
+    data, counts = checked_counts(new_plots(data, fitted), individuals=False)
+    matched, unknown = onto_species(data, counts, fitted)
+    # Without all its species a plot has no motif, and so gets no value.
+    complete = sparse.diags_array(np.isfinite(matched.sum(axis=1)), dtype=bool)
+    new, settings = complete @ (matched > 0), json.loads(fitted.attrs["settings"])
     observed = fitted["observed"].values
     model = Model(
         Assemblages(sparse.vstack([known, new], format="csr")),
@@ -78,10 +69,21 @@ def predict_function(
         {
             "predicted": (("function", "plot"), predicted),
             "sigma_used": ("plot", used),
-            "unknown_species": ("plot", np.diff(counts.indptr) - np.diff(new.indptr)),
+            "unknown_species": ("plot", (counts[:, unknown] > 0).sum(axis=1)),
         },
         {"function": fitted["function"].values, "plot": data["plot"].values},
     )
+
+
+def new_plots(data: Data, *fitted: xr.Dataset) -> xr.Dataset:
+    """A few rows say little of what their columns are, but a fit knows its own."""
+    if not isinstance(data, pd.DataFrame):
+        return as_dataset(data)
+    species = [name for fit in fitted for name in fit["species"].values.tolist()]
+    functions = [
+        name for fit in fitted if "function" in fit.dims for name in fit["function"].values
+    ]
+    return read_table(data, keep=species, metadata=[name for name in functions if name in data])
 
 
 def _fitted_rows(tree: xr.Dataset | xr.DataTree) -> tuple[xr.Dataset, sparse.csr_array]:

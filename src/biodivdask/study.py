@@ -53,6 +53,21 @@ def _paths(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _coverage(value: Any) -> Any:
+    """Species codes and a column's values may be numbers."""
+    if isinstance(value, str) and value.lower().endswith((".csv", ".tsv", ".txt")):
+        return Path(value)
+    if hasattr(value, "items"):
+        return {str(key): _coverage(inner) for key, inner in value.items()}
+    if isinstance(value, str | Path):
+        return value
+    return tuple(map(str, value)) if isinstance(value, Iterable) else str(value)
+
+
+def _intervals(value: Any) -> Any:
+    return value if isinstance(value, str) and value.isalpha() else _integers(value)
+
+
 def _numbers(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else _names(value)
 
@@ -130,6 +145,9 @@ class FiaFilter(Settings):
         default=None, description="inventory years, such as 2008:2012 (default: all)"
     )
     min_diameter: float = Field(default=5.0, ge=0, description="smallest tree counted, in inches")
+    max_diameter: float | None = Field(
+        default=None, gt=0, description="count only trees below this, in inches (default: all)"
+    )
     min_trees: int = Field(default=10, ge=1, description="fewest counted trees on a plot")
     min_forested: float = Field(
         default=1.0, ge=0, le=1, description="least share of a plot that is forest"
@@ -141,7 +159,9 @@ class FiaFilter(Settings):
         return not MACROPLOT_DESIGNS.isdisjoint(self.designs)
 
     @model_validator(mode="after")
-    def _comparable_designs(self) -> Self:
+    def _consistent(self) -> Self:
+        if self.max_diameter and self.max_diameter <= self.min_diameter:
+            raise ValueError(f"max_diameter must be above min_diameter ({self.min_diameter:g})")
         if self.macroplots and not MACROPLOT_DESIGNS.issuperset(self.designs):
             raise ValueError(
                 "designs 501 and 502 tally large trees on macroplots, so their counts are not "
@@ -161,6 +181,22 @@ class TableLayout(Settings):
     keep: Names = Field(
         default=(), description="species or plots that only look like metadata or totals"
     )
+    blank: Literal["missing", "zero"] | None = Field(
+        default=None,
+        description="missing or zero: whether an empty cell was not surveyed, or absent",
+    )
+
+
+class Coverage(Settings):
+    """Missing data"""
+
+    unsurveyed: Annotated[
+        Names | Path | dict[str, dict[str, Names]], BeforeValidator(_coverage)
+    ] = Field(
+        default=(),
+        description="species that were not surveyed; or a CSV file that lists them by plot, "
+        "survey or any other column",
+    )
 
 
 class Sweep(Settings):
@@ -172,6 +208,16 @@ class Sweep(Settings):
         "(default: 3:26, as far as the data can bear)",
     )
     replicates: int = Field(default=10, ge=1, le=1000, description="restarts at each K")
+    intervals: Annotated[
+        Literal["selected", "all", "none"] | tuple[int, ...], BeforeValidator(_intervals)
+    ] = Field(default="selected", description="the K to sample: selected, all, none, or a list")
+    prior: Literal["learned", "uniform"] = Field(
+        default="learned", description="learned from the data, or uniform as in the paper"
+    )
+    sweeps: int = Field(
+        default=1024, ge=128, le=10**6, description="of each chain; half warm it up"
+    )
+    starts: int = Field(default=2, ge=1, le=32, description="best fits that chains start from")
     seed: Seed = 0
 
     def fitted_to(self, plots: int, species: int) -> "Sweep":
@@ -183,7 +229,52 @@ class Sweep(Settings):
                 f"K = {k[-1]} is too large: K can be at most the number of plots ({plots:,}), "
                 f"the number of species ({species:,}) and {MOST_K}. Use a K of at most {most}."
             )
+        if isinstance(self.intervals, tuple) and (unfitted := set(self.intervals) - set(k)):
+            raise InputError(f"--intervals names K = {min(unfitted)}, which --k does not.")
         return self.model_copy(update={"k": k})
+
+    def sampled(self, selected: int) -> tuple[int, ...]:
+        if isinstance(self.intervals, tuple):
+            return self.intervals
+        return {"selected": (selected,), "all": self.k or (), "none": ()}[self.intervals]
+
+
+class Comparison(Settings):
+    """Comparing two surveys"""
+
+    time: str = Field(default="year", description="in a table, the column of the year")
+    region: str | None = Field(
+        default=None, description="column to report change by (default: state for FIA, else none)"
+    )
+    bin_degrees: float = Field(
+        default=0.5, gt=0, le=180, description="of the bins, in a region with no remeasured plots"
+    )
+
+
+class Change(Comparison):
+    """Change"""
+
+    baseline: Window = Field(description="the earlier years, such as 2003:2007; they are folded in")
+    years: Window = Field(description="the later years, such as 2008:2012; they are fitted")
+
+    @property
+    def windows(self) -> list[tuple[int, int]]:
+        return [self.baseline, self.years]
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.baseline[1] >= self.years[0]:
+            raise ValueError("the baseline must end before the later years begin")
+        return self
+
+
+class Folding(Settings):
+    """Folding in"""
+
+    k: int | None = Field(
+        default=None, ge=1, description="a K with intervals (default: the selected)"
+    )
+    seed: Seed = 0
 
 
 class Grouping(Settings):
@@ -276,7 +367,7 @@ class TreeResources(Resources):
     )
 
 
-class Study(Settings):
+class Study(Coverage):
     inputs: Annotated[tuple[Path, ...], BeforeValidator(_paths), Field(min_length=1)]
     store: str | None = None
     fia: FiaFilter = FiaFilter()
@@ -284,9 +375,12 @@ class Study(Settings):
     communities: Sweep | None = None
     groups: Grouping | None = None
     cube: Cube = Cube()
+    change: Change | None = None
 
     @model_validator(mode="after")
-    def _cube_has_both(self) -> Self:
+    def _consistent(self) -> Self:
+        if self.change and self.fia.years not in (None, self.change.years):
+            raise ValueError("fia.years and change.years differ. Give only change.years")
         if "cube" in self.model_fields_set and not (self.communities and self.groups):
             raise ValueError("[cube] needs both [communities] and [groups]")
         return self

@@ -1,4 +1,8 @@
-"""Climbing to the nearest maximum: EM with Nesterov momentum, over the non-zero cells."""
+"""Climbing to the nearest maximum: EM with Nesterov momentum, over the non-zero cells.
+
+A plot with unsurveyed species is conditioned on the rest. If those have probability q and n
+individuals, each step expects n / q times its probability of each unsurveyed species.
+"""
 
 from typing import Any, NamedTuple
 
@@ -12,6 +16,7 @@ CHECK_EVERY = 10  # steps; the logarithms cost about as much as one step
 QUIET_CHECKS = 6  # a share that is rising from near zero takes this long to show
 MOST_MOMENTUM = 0.97
 BLOCK = 32  # plots whose cells stay in the first-level cache between passes
+LEAST_SURVEYED = 1e-4  # of a community; float32 cannot subtract more finely from 1
 TINY = f32(1e-30)  # keeps the unused lanes from dividing zero by zero
 
 
@@ -28,15 +33,31 @@ class Peak(NamedTuple):
     converged: bool
 
 
+class _Gaps(NamedTuple):
+    of_plot: np.ndarray
+    plot_totals: np.ndarray
+    starts: np.ndarray
+    species: np.ndarray
+    hidden: np.ndarray  # by gap, the share of each community that was not surveyed
+    exposure: np.ndarray  # by gap, the sum over its plots of theta n / q
+
+
 def climb(
-    cells: Cells, start: Mixture, smoothing: Smoothing, steps: int, tolerance: float = 0
+    cells: Cells,
+    start: Mixture,
+    smoothing: Smoothing,
+    steps: int,
+    tolerance: float = 0,
+    fixed_phi: bool = False,
 ) -> Peak:
     """Take `steps` steps, or stop once the likelihood has stayed level to within `tolerance`."""
     theta, phi = padded(start.theta), padded(start.phi)
     scratch = padded(start.theta), padded(start.phi), padded(np.zeros_like(start.phi))
     pseudocounts = padded(np.outer(smoothing, np.ones(start.k)))
+    by_gap = np.zeros((len(cells.gaps[2]) - 1, start.k))
+    gaps = _Gaps(*cells.gaps, padded(by_gap), padded(by_gap))
     reached, converged = _climb(
-        cells.by_plot, theta, phi, *scratch, pseudocounts, steps, float(tolerance)
+        cells.by_plot, gaps, theta, phi, *scratch, pseudocounts, steps, float(tolerance), fixed_phi
     )
     mixture = Mixture(theta["lanes"][:, : start.k], phi["lanes"][:, : start.k])
     return Peak(mixture, reached, converged)
@@ -45,6 +66,7 @@ def climb(
 @kernel
 def _climb(
     cells: Any,
+    gaps: _Gaps,
     theta: np.ndarray,
     phi: np.ndarray,
     last_theta: np.ndarray,
@@ -53,12 +75,14 @@ def _climb(
     pseudocounts: np.ndarray,
     steps: int,
     tolerance: float,
+    fixed_phi: bool,
 ) -> tuple[float, bool]:
     ratio = np.empty(len(cells[2]), np.float32)
     reached, level, quiet_checks, run_up = -np.inf, -np.inf, 0, 0
     for step in range(steps + 1):
+        _sum_hidden(gaps, phi)
         if step == steps or (tolerance > 0 and step % CHECK_EVERY == 0):
-            before, reached = reached, _log_likelihood(cells, theta, phi, ratio)
+            before, reached = reached, _log_likelihood(cells, gaps, theta, phi, ratio)
             quiet_checks += 1
             if not abs(reached - level) < tolerance:
                 level, quiet_checks = reached, 0
@@ -68,8 +92,12 @@ def _climb(
                 run_up = 0
         momentum = f32(min(run_up / (run_up + 3), MOST_MOMENTUM))
         run_up += 1
-        _update_theta(cells, theta, last_theta, phi, phi_gradient, ratio, pseudocounts, momentum)
-        _update_phi(phi, last_phi, phi_gradient, pseudocounts, momentum)
+        _update_theta(
+            cells, gaps, theta, last_theta, phi, phi_gradient, ratio, pseudocounts, momentum
+        )
+        if not fixed_phi:
+            _add_unsurveyed(gaps, phi_gradient)
+            _update_phi(phi, last_phi, phi_gradient, pseudocounts, momentum)
     return reached, quiet_checks == QUIET_CHECKS
 
 
@@ -83,12 +111,39 @@ def _probabilities(cells: Any, theta: Any, phi: Any, first: int, end: int, out: 
 
 
 @inlined
-def _log_likelihood(cells: Any, theta: Any, phi: Any, probability: Any) -> float:
+def _log_likelihood(cells: Any, gaps: _Gaps, theta: Any, phi: Any, probability: Any) -> float:
     _probabilities(cells, theta, phi, 0, len(theta), probability)
     counts, result = cells[2], 0.0
     for cell in range(len(counts)):
         result += counts[cell] * np.float64(np.log(probability[cell]))
+    for plot in range(len(theta)):
+        if gaps.of_plot[plot]:
+            result -= gaps.plot_totals[plot] * np.log(np.float64(_surveyed(gaps, theta, plot)))
     return result
+
+
+@inlined
+def _surveyed(gaps: _Gaps, theta: Any, plot: int) -> float:
+    unseen = load(gaps.hidden, gaps.of_plot[plot])
+    return total(load(theta, plot) * np.maximum(unseen * -1 + 1, LEAST_SURVEYED))
+
+
+@inlined
+def _sum_hidden(gaps: _Gaps, phi: Any) -> None:
+    for gap in range(1, len(gaps.hidden)):
+        hidden = load(gaps.hidden, 0)
+        store(gaps.exposure, gap, hidden)
+        for entry in range(gaps.starts[gap], gaps.starts[gap + 1]):
+            hidden = hidden + load(phi, gaps.species[entry])
+        store(gaps.hidden, gap, hidden)
+
+
+@inlined
+def _add_unsurveyed(gaps: _Gaps, phi_gradient: Any) -> None:
+    for gap in range(1, len(gaps.hidden)):
+        for entry in range(gaps.starts[gap], gaps.starts[gap + 1]):
+            row = gaps.species[entry]
+            store(phi_gradient, row, load(phi_gradient, row) + load(gaps.exposure, gap))
 
 
 @inlined
@@ -102,6 +157,7 @@ def _extrapolate(shares: Any, last: Any, row: int, momentum: float) -> Any:
 @inlined
 def _update_theta(
     cells: Any,
+    gaps: _Gaps,
     theta: Any,
     last_theta: Any,
     phi: Any,
@@ -125,6 +181,11 @@ def _update_theta(
                 row, weight = species[cell], ratio[cell]
                 gradient = multiply_add(load(phi, row), weight, gradient)
                 store(phi_gradient, row, multiply_add(shares, weight, load(phi_gradient, row)))
+            if gaps.of_plot[plot]:
+                gap = gaps.of_plot[plot]
+                weight = gaps.plot_totals[plot] / _surveyed(gaps, theta, plot)
+                gradient = multiply_add(load(gaps.hidden, gap), weight, gradient)
+                store(gaps.exposure, gap, multiply_add(shares, weight, load(gaps.exposure, gap)))
             store(theta, plot, multiply_add(shares, gradient, pseudocount))
         for plot in range(first, end):
             expected = load(theta, plot)

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ..compiled.kernels import kernel
 from .em import Peak, Smoothing, climb
-from .model import Cells, Mixture
+from .model import Cells, Mixture, Tally
 from .search import explore, improve
 
 HELD_OUT = 0.1
@@ -27,21 +26,21 @@ class Fit(NamedTuple):
     converged: bool
 
 
-def fit(counts: sparse.csr_array, k: int, replicate: int, seed: int) -> Fit:
-    """Fit K communities to counts that have no empty plot."""
+def fit(tally: Tally, k: int, replicate: int, seed: int) -> Fit:
+    """Fit K communities to a tally that has no empty plot."""
     # The split ignores K, so that one replicate's held-out scores compare across K.
-    training, held = _split(counts, np.random.default_rng([seed, replicate, 0]))
+    training, held = _split(tally, np.random.default_rng([seed, replicate, 0]))
     rng = np.random.default_rng([seed, replicate, k])
     # The held-out individuals are scored before anything has been fitted to them.
     phi = explore(training, k, rng)
     heldout = _heldout_score(Cells(training), held, phi)
 
-    cells = Cells(counts)
+    cells = Cells(tally)
     peak = polish(cells, improve(cells, phi, rng))
     theta, phi = peak.mixture
     theta = np.where(theta * cells.plot_totals[:, None] < ABSENT, 0, theta)
     theta = (theta / theta.sum(axis=1, keepdims=True))[np.argsort(cells.order)]
-    reached = log_likelihood(counts, Mixture(theta, phi))
+    reached = log_likelihood(tally, Mixture(theta, phi))
     share = peak.mixture.sizes(cells.plot_totals)
     return Fit(
         theta, np.ascontiguousarray(phi.T), share / share.sum(), reached, heldout, peak.converged
@@ -53,11 +52,14 @@ def polish(cells: Cells, start: Mixture) -> Peak:
     return climb(cells, start, VANISHING, MOST_STEPS, TOLERANCE * cells.individuals)
 
 
-def log_likelihood(counts: sparse.csr_array, mixture: Mixture) -> float:
-    """The sum of y log(theta phi), in float64."""
+def log_likelihood(tally: Tally, mixture: Mixture) -> float:
+    """The sum of y log(theta phi), in float64, conditioned on the species that were surveyed."""
     theta, phi = Mixture.from_weights(*(np.array(part, np.float64, order="C") for part in mixture))
+    counts, partial = tally.counts, tally.gap > 0
     plots, species = (index.astype(np.int64) for index in counts.tocoo().coords)
-    return float(np.sum(counts.data * np.log(_probabilities(plots, species, theta, phi))))
+    surveyed = (theta[partial] * tally.surveyed(phi)[tally.gap[partial]]).sum(axis=1)
+    seen = np.sum(counts.data * np.log(_probabilities(plots, species, theta, phi)))
+    return float(seen - np.sum(counts.sum(axis=1)[partial] * np.log(surveyed)))
 
 
 @kernel
@@ -71,24 +73,22 @@ def _probabilities(
     return probability
 
 
-def _split(
-    counts: sparse.csr_array, rng: np.random.Generator
-) -> tuple[sparse.csr_array, sparse.csr_array]:
+def _split(tally: Tally, rng: np.random.Generator) -> tuple[Tally, Tally]:
     """Hold out individuals at random, but never all of a plot's."""
-    held = counts.copy()
+    counts, held = tally.counts, tally.counts.copy()
     held.data = rng.binomial(counts.data, HELD_OUT)
     held.data *= np.repeat(held.sum(axis=1) < counts.sum(axis=1), np.diff(counts.indptr))
     held.eliminate_zeros()
-    return counts - held, held
+    return tally._replace(counts=counts - held), tally._replace(counts=held)
 
 
-def _heldout_score(training: Cells, held: sparse.csr_array, phi: np.ndarray) -> float:
+def _heldout_score(training: Cells, held: Tally, phi: np.ndarray) -> float:
     """The mean log-probability of a held-out individual."""
-    if held.nnz == 0:
+    if held.counts.nnz == 0:
         return np.nan
     # The maximum itself calls much impossible. One individual a plot and half of one a
     # species, shared among the communities, soften it by the same amount at every K.
     k = phi.shape[1]
     start = Mixture.from_communities(len(training.order), phi)
     smoothed = climb(training, start, Smoothing(theta=1 / k, phi=0.5 / k), 40).mixture
-    return log_likelihood(held[training.order], smoothed) / float(held.sum())
+    return log_likelihood(held.rows(training.order), smoothed) / float(held.counts.sum())

@@ -5,10 +5,9 @@ from functools import partial
 from itertools import cycle
 
 import numpy as np
-from scipy import sparse
 
 from .em import Smoothing, climb
-from .model import Cells, Mixture
+from .model import Cells, Mixture, Tally
 from .moves import add_community, blur, closest_pairs, merge
 from .partition import anneal
 
@@ -23,14 +22,14 @@ STEPS = 30  # of EM, before a proposal is judged
 MERGES_TRIED = 3
 
 
-def explore(counts: sparse.csr_array, k: int, rng: np.random.Generator) -> np.ndarray:
+def explore(tally: Tally, k: int, rng: np.random.Generator) -> np.ndarray:
     """Find phi from nothing. A large table is searched on growing samples of its plots."""
-    plots, species = counts.shape
+    plots, species = tally.counts.shape
     sizes = [plots]
-    while sizes[0] / plots * counts.nnz > FIRST_SAMPLE and sizes[0] > 100 * k:
+    while sizes[0] / plots * tally.counts.nnz > FIRST_SAMPLE and sizes[0] > 100 * k:
         sizes.insert(0, sizes[0] // GROWTH)
     shuffled = rng.permutation(plots)
-    samples = [Cells(counts[shuffled[:size]]) for size in sizes[:-1] or sizes]
+    samples = [Cells(tally.rows(shuffled[:size])) for size in sizes[:-1] or sizes]
     phi = anneal(samples[0], rng.integers(k, size=species), k, rng, hottest=0.2, sweeps=60).phi
     for sample in samples:
         phi = improve(sample, phi, rng).phi

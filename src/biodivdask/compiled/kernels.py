@@ -17,8 +17,8 @@ inlined: Callable[..., Any] = numba.njit(inline="always", error_model="numpy")
 @cache
 def source_hash(method: str) -> str:
     """Changes with any code that could change a method's results, so nothing stale is reused."""
-    here = Path(__file__).parent
-    paths = sorted([*here.glob("*.py"), *here.with_name(method).glob("*.py")])
+    folders = Path(__file__).parent, Path(__file__).parent.with_name(method)
+    paths = [path for folder in folders for path in sorted(folder.glob("*.py"))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""Explicit vectors for numba: a float32 lane for each community, a float64 one for each candidate.
+"""Explicit vectors for numba: a lane for each community, chain or candidate.
 
 LLVM does not vectorise loops this short by itself. These types map to its
 generic vectors, which it lowers to AVX-512, AVX2 or NEON alike. Sums run in a
@@ -20,7 +20,7 @@ from .kernels import inlined
 NARROWEST = 8
 DOUBLES = 16  # lanes of a float64 vector
 CACHE_LINE = 64
-INDEX = ir.IntType(32)
+INDEX, _BYTES = ir.IntType(32), ir.VectorType(ir.IntType(8), 16)
 f32 = np.float32
 intrinsic: Callable[..., Any] = extending.intrinsic  # its hints keep the typing argument
 
@@ -104,6 +104,32 @@ def load(typing: Any, rows: Any, row: Any) -> Any:
 def store(typing: Any, rows: Any, row: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _pointer(context, builder, signature, args), align=4)
+
+    return types.void(rows, row, vector), build
+
+
+def _bytes_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    rows = context.make_array(signature.args[0])(context, builder, args[0])
+    row = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.gep(builder.bitcast(rows.data, _BYTES.as_pointer()), [row])
+
+
+@intrinsic
+def load_bytes(typing: Any, rows: Any, row: Any) -> Any:
+    """A row of 16 uint8, as float32."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        row = builder.load(_bytes_pointer(context, builder, signature, args), align=1)
+        return builder.uitofp(row, context.get_value_type(signature.return_type))
+
+    return Lanes(_BYTES.count, types.float32)(rows, row), build
+
+
+@intrinsic
+def store_bytes(typing: Any, rows: Any, row: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        row = builder.fptoui(args[2], _BYTES)
+        builder.store(row, _bytes_pointer(context, builder, signature, args), align=1)
 
     return types.void(rows, row, vector), build
 
@@ -193,3 +219,16 @@ _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 _define(np.maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _define(np.minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+@intrinsic
+def indicator(typing: Any, left: Any, comparison: Any, right: Any, value: Any) -> Any:
+    """`value` in the lanes where the comparison, such as "<", holds, and 0 in the rest."""
+    if not isinstance(comparison, types.StringLiteral):
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        holds = builder.fcmp_ordered(comparison.literal_value, args[0], args[2])
+        return builder.select(holds, args[3], ir.Constant(args[3].type, None))
+
+    return left(left, comparison, right, value), build

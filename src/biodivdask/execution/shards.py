@@ -70,10 +70,14 @@ class Runner(ExitStack):
         Unlike scattered data it needs no worker to be up yet, and it outlives them all.
         """
         if id(data) not in self._shared:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
-                self._shared[id(data)] = data, self.client.submit(_identity, data, pure=False)
+            self._shared[id(data)] = data, self._submit(_identity, data, pure=False)
         return self._shared[id(data)][1]
+
+    def _submit(self, *arguments: Any, **options: Any) -> Future:
+        client = self.client
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return client.submit(*arguments, **options)
 
     def compute(
         self,
@@ -92,7 +96,7 @@ class Runner(ExitStack):
             return
         shared = self.share(data)
         pending = {
-            self.client.submit(
+            self._submit(
                 function, shared, **shard.arguments, key=("shard", shard.name), priority=shard.cost
             ): shard
             for shard in sorted(missing, key=lambda shard: -shard.cost)

@@ -83,6 +83,14 @@ def sparse_counts(data: xr.Dataset) -> sparse.csr_array:
     return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
 
 
+def without_nan(counts: sparse.csr_array) -> sparse.csr_array:
+    """The individuals that were seen: zero where a species was not surveyed."""
+    seen = counts.copy()
+    seen.data = np.nan_to_num(seen.data)
+    seen.eliminate_zeros()
+    return seen
+
+
 def require_unique(labels: Iterable[object], what: str, advice: str = "") -> None:
     index = pd.Index(labels)
     if index.has_duplicates:

@@ -6,8 +6,11 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from pathlib import Path
 from typing import IO
 
+import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
@@ -73,3 +76,23 @@ class Delimited:
                 ),
                 arrow_csv.ConvertOptions(column_types=wanted, include_columns=list(wanted)),
             )
+
+
+def read_cells(path: Path) -> pd.DataFrame:
+    if path.suffix.lower() in {".xlsx", ".xls", ".ods", ".parquet"}:
+        raise InputError(f"{path} is not delimited text. Save the table as 'CSV UTF-8'.")
+    file = Delimited(str(path), partial(pa.input_stream, path))
+    batches = list(file.batches(dict.fromkeys(range(len(file.columns)), pa.string())))
+    if not batches:
+        raise InputError(f"{path} has no rows.")
+    return pa.Table.from_batches(batches).to_pandas().set_axis(file.columns, axis=1)
+
+
+def read_pairs(path: Path) -> list[list[str]]:
+    """The rows of a table of two columns, its first line included. An empty cell is ""."""
+    cells = read_cells(path)
+    lines = pd.DataFrame([list(cells.columns), *cells.to_numpy(object)]).fillna("").map(str.strip)
+    lines = lines.loc[(lines != "").any(axis=1), (lines != "").any(axis=0)]
+    if lines.shape[1] != 2:
+        raise InputError(f"{path} must have two columns, not {lines.shape[1]}.")
+    return lines.to_numpy().tolist()

@@ -1,6 +1,5 @@
 """What the functional groups need beside the species: functions, locations and a partition."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,71 +11,27 @@ from scipy import sparse
 from ..errors import InputError, some
 from . import lookalikes
 from .dataset import NO_LOCATION, TOTAL, read_with, text
-from .layouts import variable_name
-from .table import read_pairs
-
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>"}
-_MISSING_CODE = r"-99+\.(0|9+)"
-_LARGEST = 1e100  # its square must still be a number
+from .delimited import read_pairs
+from .variables import MISSING, numbers, per_plot, refuse, variables_like
 
 
 def functions(data: xr.Dataset, counts: sparse.csr_array, names: Sequence[str]) -> pd.DataFrame:
     """The functions by plot, under the data's own names. A missing value is NaN."""
     columns = []
     for name in names:
-        if name.strip().casefold() == TOTAL and not _matches(data, name):
+        if name.strip().casefold() == TOTAL and not variables_like(data, name):
             columns.append(pd.Series(counts.sum(axis=1), data["plot"].values, float, TOTAL))
         else:
-            columns.append(_numbers(_per_plot(data, name).to_series()))
+            columns.append(numbers(per_plot(data, name).to_series()))
     table = pd.concat(columns, axis=1)
     if table.columns.has_duplicates:
         raise InputError(f"A function is named twice in {some(names)}.")
     return table
 
 
-def _matches(data: xr.Dataset, name: str) -> list[str]:
-    name = variable_name(name.strip())
-    known = [str(n) for n, variable in data.variables.items() if variable.dims == ("plot",)]
-    return [name] if name in known else [n for n in known if n.casefold() == name.casefold()]
-
-
-def _per_plot(data: xr.Dataset, name: str) -> xr.DataArray:
-    if len(found := _matches(data, name)) == 1:
-        return data[found[0]]
-    if name in data["species"].values:
-        raise InputError(f"{name!r} was read as a species. Read it as metadata.")
-    known = [n for n, variable in data.data_vars.items() if variable.dims == ("plot",)]
-    raise InputError(f"The plots have no {name!r}. They have {some([*known, TOTAL], 20)}.")
-
-
-def _numbers(column: pd.Series) -> pd.Series:
-    values = column
-    if column.dtype.kind not in "biuf":
-        values = pd.to_numeric(lookalikes.with_decimal_points(column), errors="coerce")
-        given = ~column.astype(str).str.casefold().isin(_MISSING)
-        advice = "Write it with a decimal point and no other mark, or leave the cell empty"
-        _refuse(column, values.isna() & given, f"is not a number. {advice}")
-    values = values.astype(float)
-    _refuse(column, values.abs() > _LARGEST, "is too large to be a measurement")
-    coded = values.isin(
-        [v for v in values[values < 0].unique() if re.fullmatch(_MISSING_CODE, str(v))]
-    )
-    coded &= values < 2 * min(values[~coded].min(), 0)
-    _refuse(column, coded, "looks like a code for a missing value. Leave the cell empty")
-    return values
-
-
 def require_positive(table: pd.DataFrame) -> None:
     for _, column in table.items():
-        _refuse(column, column <= 0, "has no geometric mean. Use arithmetic means")
-
-
-def _refuse(column: pd.Series, wrong: pd.Series, fault: str) -> None:
-    if wrong.any():
-        plot = wrong.idxmax()
-        raise InputError(
-            f"{column.name!r} of plot {plot!r} is {str(column[plot])!r}, which {fault}."
-        )
+        refuse(column, column <= 0, "has no geometric mean. Use arithmetic means")
 
 
 def location_columns(data: xr.Dataset, given: Sequence[str]) -> list[str]:
@@ -99,9 +54,7 @@ def locations(data: xr.Dataset, columns: Sequence[str]) -> np.ndarray:
     """A number for each plot's place, from 0. A plot with no place is a place of its own."""
     if not columns:
         return np.arange(data.sizes["plot"])
-    # The reader renames a column called "plot", since that is the name of the labels.
-    names = [f"{column}_" if _matches(data, f"{column}_") else column for column in columns]
-    table = pd.DataFrame({name: text(_per_plot(data, name).values) for name in names})
+    table = pd.DataFrame({name: text(per_plot(data, name).values) for name in columns})
     own = np.where((table == "").all(axis=1), np.arange(len(table)), -1)
     return table.groupby([*table, own], sort=False).ngroup().to_numpy()
 
@@ -112,7 +65,7 @@ def given_groups(partition: Mapping[str, str] | Path, species: np.ndarray) -> di
     pairs = pd.DataFrame(list(rows), columns=["species", "group"], dtype=str)
     if not pairs["species"].isin(species).any():
         pairs.columns = pairs.columns[::-1]
-    pairs = pairs[pairs["species"].isin(species) & ~pairs["group"].str.casefold().isin(_MISSING)]
+    pairs = pairs[pairs["species"].isin(species) & ~pairs["group"].str.casefold().isin(MISSING)]
     pairs = pairs.drop_duplicates().set_index("species")["group"]
     if pairs.index.has_duplicates:
         raise InputError(f"The partition has {some(pairs.index[pairs.index.duplicated()])} twice.")

@@ -1,6 +1,5 @@
 """What a table's cells mean: which name the plots and species, and which are counts."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,8 +11,22 @@ from ..errors import InputError, some
 from ..study import TableLayout
 from . import lookalikes
 from .dataset import NO_LOCATION, TOTAL, from_cells, require_unique, text, with_notes
+from .variables import MISSING, variable_name
 
 _RESERVED = {"counts", "plot", "species", "empty_plot", "absent_species"}
+
+
+def by_visit(cells: pd.DataFrame, layout: TableLayout, time: str) -> TableLayout:
+    """The layout with each plot named by its place and then its time."""
+    if layout.transpose:
+        raise InputError(f"A transposed table has no {time} column. Put the plots in rows.")
+    when, declared = _find(cells, [time]), _find(cells, layout.metadata)
+    others = [column for column in cells if column and column not in when + declared]
+    place = [column for column in _find(cells, layout.plot) if column not in when]
+    place = place or [column for column in others if lookalikes.names_plots(column)]
+    if not place:
+        raise InputError("Name the columns that identify a place with --plot.")
+    return layout.model_copy(update={"plot": (*place, *when)})
 
 
 def interpret(cells: pd.DataFrame, layout: TableLayout, wanted: Sequence[str]) -> xr.Dataset:
@@ -32,10 +45,10 @@ def interpret(cells: pd.DataFrame, layout: TableLayout, wanted: Sequence[str]) -
     if len(species) > 1 or (layout.count and not species):
         raise InputError("Name the species column of this long table with --species.")
     if species:
-        data = _long(cells, plot, species[0], layout.count, metadata)
+        data = _long(cells, plot, species[0], metadata, layout)
         lookalikes.refuse_respellings(data["plot"].values, "plots", layout.keep)
     else:
-        data = _wide(cells, plot, metadata, layout.keep)
+        data = _wide(cells, plot, metadata, layout)
     lookalikes.refuse_totals(data, layout.keep)
     lookalikes.refuse_respellings(data["species"].values, "species", layout.keep)
     return data
@@ -60,8 +73,9 @@ def _transposed(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def _wide(
-    cells: pd.DataFrame, plot: list[str], metadata: list[str], keep: Sequence[str]
+    cells: pd.DataFrame, plot: list[str], metadata: list[str], layout: TableLayout
 ) -> xr.Dataset:
+    keep = layout.keep
     plot = plot or lookalikes.plot_columns(cells, metadata, keep)
     # An unnamed column can only be the first, where R writes its row numbers.
     species = [column for column in cells if column and column not in plot + metadata]
@@ -77,7 +91,9 @@ def _wide(
     )
     occupied, counts = [], []
     for name in species:
-        values = _numbers(cells[name], labels, "If it is not a species, name it with --metadata.")
+        values = _numbers(
+            cells[name], labels, layout, "If it is not a species, name it with --metadata."
+        )
         occupied.append(np.flatnonzero(values))
         counts.append(values[occupied[-1]])
     lookalikes.refuse_measurements(dict(zip(species, counts, strict=True)), len(cells), keep)
@@ -89,8 +105,9 @@ def _wide(
 
 
 def _long(
-    cells: pd.DataFrame, plot: list[str], species: str, count: str | None, metadata: list[str]
+    cells: pd.DataFrame, plot: list[str], species: str, metadata: list[str], layout: TableLayout
 ) -> xr.Dataset:
+    count = layout.count
     unused = [column for column in cells if column and column not in [*plot, species, *metadata]]
     counted = _find(cells, [count]) if count else [c for c in unused if c.casefold() == "count"]
     unused = [column for column in unused if column not in counted]
@@ -109,14 +126,14 @@ def _long(
         )
     rows, labels = _plots(cells, plot)
     columns, names = pd.factorize(_labels(cells[species], "species"), sort=True)
-    counts = _numbers(cells[counted[0]], labels[rows]) if counted else np.ones(len(cells))
+    counts = _numbers(cells[counted[0]], labels[rows], layout) if counted else np.ones(len(cells))
     data = from_cells(rows, columns, counts, labels, names)
     data = with_notes(
         data, f"Long table: {len(labels):,} plots named by {some(plot)}, {len(names):,} species."
     )
     repeats = int(pd.Series(rows * len(names) + columns).duplicated().sum())
     if counted and repeats:
-        if np.any(counts % 1):
+        if np.any(counts % 1 > 0):
             raise InputError("Rows repeat a plot and species, with counts that are not whole.")
         data = with_notes(data, f"Rows added to another of the same plot and species: {repeats:,}.")
     if unused:
@@ -145,22 +162,29 @@ def _plots(cells: pd.DataFrame, columns: list[str]) -> tuple[np.ndarray, np.ndar
     return rows, labels
 
 
-def _numbers(column: pd.Series, plots: np.ndarray, advice: str = "") -> np.ndarray:
+def _numbers(
+    column: pd.Series, plots: np.ndarray, layout: TableLayout, advice: str = ""
+) -> np.ndarray:
     try:
         values = pa.array(column).cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowException:  # slower, but it finds the cell
         values = pd.to_numeric(lookalikes.with_decimal_points(column), errors="coerce").to_numpy(
             float
         )
-    if (wrong := ~np.isfinite(values) | (values < 0)).any():
+    blank = np.isnan(values)
+    blank[blank] = column[blank].isna() | column[blank].astype(str).str.casefold().isin(MISSING)
+    if (wrong := ~np.isfinite(values) & ~(blank & bool(layout.blank)) | (values < 0)).any():
         row = wrong.argmax()
         where = f"Column {column.name!r} of plot {plots[row]!r}"
-        if pd.isna(column.iloc[row]):
-            raise InputError(f"{where} is empty. Write 0 where a species was absent. {advice}")
+        if blank[row]:
+            raise InputError(
+                f"{where} is empty or NA. Was the species absent (--blank zero), or not surveyed "
+                f"(--blank missing)? {advice}"
+            )
         fault = "negative" if values[row] < 0 else "not a number"
         raise InputError(f"{where} holds {str(column.iloc[row])!r}, which is {fault}. {advice}")
-    lookalikes.refuse_thousands_points(column)
-    return values
+    lookalikes.refuse_thousands_points(column[~blank])
+    return np.nan_to_num(values) if layout.blank == "zero" else values
 
 
 def _with_metadata(
@@ -179,10 +203,6 @@ def _with_metadata(
             name += "_"
         data[name] = "plot", _typed(by_plot.first())
     return data
-
-
-def variable_name(column: str) -> str:
-    return re.sub(r"[/\\]", "_", column)  # a slash would open a group in the store
 
 
 def _typed(values: pd.Series) -> np.ndarray:

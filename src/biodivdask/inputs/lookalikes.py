@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ..errors import InputError, some
-from .dataset import sparse_counts
+from .dataset import sparse_counts, without_nan
 
 _PLOT = r"(sub)?plot|site|sample|station|quadrat|transect|location|period|core|unit|id|row|index"
 _TIME = (
@@ -92,8 +92,8 @@ def refuse_measurements(
     columns = pd.DataFrame(
         [
             (name, len(values), np.all(values == 1), np.mean(values % 1 > 0) > 0.5)
-            for name, values in occupied.items()
-            if len(values)
+            for name, cells in occupied.items()
+            if len(values := cells[~np.isnan(cells)])
         ],
         columns=["name", "cells", "ones", "fractions"],
     )
@@ -118,7 +118,7 @@ def refuse_measurements(
 
 def refuse_totals(data: xr.Dataset, keep: Collection[str]) -> None:
     """Refuse a plot or species that is named like a total, or equals the sum of the others."""
-    counts = sparse_counts(data)
+    counts = without_nan(sparse_counts(data))
     for name, matrix in ("plot", counts), ("species", counts.T.tocsr()):
         labels = data[name].values
         doubtful = list(labels[pd.Series(labels).str.fullmatch(_TOTAL, case=False)])
@@ -134,11 +134,15 @@ def refuse_totals(data: xr.Dataset, keep: Collection[str]) -> None:
                 )
 
 
+def plain_spelling(labels: Iterable[str]) -> pd.Series:
+    plain = pd.Series(list(labels), dtype=str).str.normalize("NFKC").str.casefold()
+    return plain.str.replace(r"[\x00- ._]+", " ", regex=True).str.strip()
+
+
 def respellings(labels: Iterable[str]) -> list[str]:
     """The first labels that differ only in case or spacing, which would be counted apart."""
     given = pd.Series(list(labels), dtype=str)
-    plain = given.str.normalize("NFKC").str.casefold()
-    plain = plain.str.replace(r"[\x00- ._]+", " ", regex=True).str.strip()
+    plain = plain_spelling(given)
     return list(given[plain.isin(plain[plain.duplicated()].iloc[:1])])
 
 

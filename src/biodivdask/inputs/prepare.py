@@ -1,11 +1,21 @@
 """Checking that a Dataset holds abundances, or counts of individuals, before any fitting."""
 
+import re
+
 import numpy as np
 import xarray as xr
 from scipy import sparse
 
 from ..errors import InputError, some
-from .dataset import counts_variable, require_unique, size_of, sparse_counts, text, with_notes
+from .dataset import (
+    counts_variable,
+    require_unique,
+    size_of,
+    sparse_counts,
+    text,
+    with_notes,
+    without_nan,
+)
 
 MOST_COUNT = 2**31 - 1
 
@@ -13,7 +23,8 @@ MOST_COUNT = 2**31 - 1
 def prepare_counts(data: xr.Dataset, individuals: bool) -> tuple[xr.Dataset, sparse.csr_array]:
     """The data without its empty plots and absent species, and its counts as a matrix."""
     data, counts = checked_counts(data, individuals)
-    occupied, present = counts.sum(axis=1) > 0, counts.sum(axis=0) > 0
+    seen = without_nan(counts)
+    occupied, present = seen.sum(axis=1) > 0, seen.sum(axis=0) > 0
     for name, kept, left_out, reason in [
         ("plot", occupied, "empty_plot", "Empty plots"),
         ("species", present, "absent_species", "Species that never occur"),
@@ -24,12 +35,24 @@ def prepare_counts(data: xr.Dataset, individuals: bool) -> tuple[xr.Dataset, spa
             data = with_notes(data, f"{reason} left out: {len(labels):,} ({some(labels)}).")
     counts = counts[occupied][:, present]
     counts.sort_indices()
+    if (missing := np.isnan(counts.data)).any():
+        plots = len(np.unique(counts.tocoo().row[missing]))
+        data = with_notes(data, f"Not surveyed: {missing.sum():,} cells in {plots:,} plots.")
     return data.assign(counts=counts_variable(counts)), counts
 
 
 def checked_counts(data: xr.Dataset, individuals: bool) -> tuple[xr.Dataset, sparse.csr_array]:
+    """NaN is a species that was not surveyed."""
+    as_read = [
+        int(n.replace(",", "")) for n in re.findall(r"[\d,]+", data.attrs.get("read_size", ""))
+    ]
     data = _normalised(data)
     counts = sparse_counts(data).astype(np.float64)
+    if as_read and np.greater(counts.shape, as_read).any() and np.isnan(counts.data).any():
+        raise InputError(
+            "Joining Datasets leaves NaN where one lacks a species, and NaN means not surveyed. "
+            "If it was absent, use counts.fillna(0); if it was not surveyed, drop_attrs()."
+        )
     _require_abundances(data, counts, individuals)
     whole = np.all((counts.data % 1 == 0) & (counts.data <= MOST_COUNT))
     return data, counts.astype(np.int64) if whole else counts
@@ -61,9 +84,9 @@ def _normalised(data: xr.Dataset) -> xr.Dataset:
 
 
 def _require_abundances(data: xr.Dataset, counts: sparse.csr_array, individuals: bool) -> None:
-    values = counts.data
+    values = np.nan_to_num(counts.data, posinf=np.inf, neginf=-np.inf)
     for wrong, fault in [
-        (~np.isfinite(values), "is missing. Write 0 where a species was absent"),
+        (np.isinf(values), "is infinite"),
         (values < 0, "is negative"),
         (
             individuals & (values != np.floor(values)),
@@ -78,7 +101,7 @@ def _require_abundances(data: xr.Dataset, counts: sparse.csr_array, individuals:
                 f"The count of species {data['species'].values[species]!r} in plot "
                 f"{data['plot'].values[plot]!r} ({values[cell]:.15g}) {fault}."
             )
-    if counts.nnz == 0:
+    if not values.any():
         raise InputError("Every count is zero.")
     if individuals and values.max() == 1:
         raise InputError(

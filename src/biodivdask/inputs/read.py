@@ -8,15 +8,17 @@ import pandas as pd
 import xarray as xr
 
 from ..errors import InputError
-from ..study import Grouping, Settings, Study, TableLayout
+from ..study import Change, Grouping, Settings, Study, TableLayout
 from .fia.read import read_fia
 from .fia.tables import looks_like_fia
+from .species import with_unsurveyed
 from .table import read_layout
+from .windows import split_by_year
 
 Data: TypeAlias = xr.Dataset | xr.DataArray | xr.DataTree | pd.DataFrame | str | os.PathLike[str]
 
 
-def as_dataset(data: Data, groups: Grouping | None) -> xr.Dataset:
+def as_dataset(data: Data, groups: Grouping | None = None) -> xr.Dataset:
     match data:
         case xr.Dataset():
             return data
@@ -25,27 +27,42 @@ def as_dataset(data: Data, groups: Grouping | None) -> xr.Dataset:
         case xr.DataArray():
             return data.to_dataset(name="counts")
         case pd.DataFrame():
-            return read_layout(data, TableLayout(), _wanted_columns(groups))
+            return read_layout(data, TableLayout(), _wanted_columns(groups, None))
         case str() | os.PathLike():
-            return read_inputs(Study(inputs=(Path(data).expanduser(),), groups=groups))
+            return read_inputs(Study(inputs=(Path(data).expanduser(),), groups=groups))[-1]
     raise InputError(f"Give a Dataset, a DataFrame or one path, not a {type(data).__name__}.")
 
 
-def read_inputs(study: Study) -> xr.Dataset:
+def as_windows(data: Data, change: Change) -> list[xr.Dataset]:
+    if isinstance(data, str | os.PathLike):
+        return read_inputs(Study(inputs=(Path(data).expanduser(),), change=change))
+    if isinstance(data, pd.DataFrame):
+        data = read_layout(data, TableLayout(), _wanted_columns(None, change), change.time)
+    return split_by_year(as_dataset(data), change)
+
+
+def read_inputs(study: Study) -> list[xr.Dataset]:
+    """The data to fit, after its baseline if the study has one."""
     for path in study.inputs:
         if str(path).startswith("fia:"):
             raise InputError(f"Cannot download {path}. Give the files from FIA's DataMart.")
         if not path.exists():
             raise InputError(f"There is no file or folder {path}.")
+    change = study.change
     if len(study.inputs) > 1 or looks_like_fia(study.inputs[0]):
         _refuse(study.table, "tables, but the input is read as FIA data")
-        return read_fia(study.inputs, **study.fia.model_dump())
+        windows = change.windows if change else [study.fia.years]
+        rules = [study.fia.model_dump() | {"years": years} for years in windows]
+        return with_unsurveyed([read_fia(study.inputs, **each) for each in rules], study)
     _refuse(study.fia, "FIA data, but the input is a table")
-    return read_layout(study.inputs[0], study.table, _wanted_columns(study.groups))
+    wanted, time = _wanted_columns(study.groups, change), change.time if change else None
+    [table] = with_unsurveyed([read_layout(study.inputs[0], study.table, wanted, time)], study)
+    return split_by_year(table, change) if change else [table]
 
 
-def _wanted_columns(groups: Grouping | None) -> tuple[str, ...]:
-    return (*groups.function, *groups.location) if groups else ()
+def _wanted_columns(groups: Grouping | None, change: Change | None) -> list[str]:
+    wanted = [*groups.function, *groups.location] if groups else []
+    return [*wanted, change.region] if change and change.region else wanted
 
 
 def _refuse(settings: Settings, reason: str) -> None:

@@ -3,64 +3,56 @@
 import os
 import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 import xarray as xr
 
 from ..errors import InputError
-from ..study import TableLayout
+from ..study import Coverage, TableLayout
 from .dataset import require_unique, with_sources
-from .delimited import Delimited
-from .layouts import interpret
+from .delimited import read_cells
+from .layouts import by_visit, interpret
 from .lookalikes import names_plots
+from .species import with_unsurveyed
 
 
-def read_table(source: str | os.PathLike[str] | pd.DataFrame, **layout: Any) -> xr.Dataset:
+def read_table(
+    source: str | os.PathLike[str] | pd.DataFrame, unsurveyed: Any = (), **layout: Any
+) -> xr.Dataset:
     """Read a CSV or TSV file, compressed or not, or a DataFrame.
 
     A wide table has a row for each plot and a column for each species; `transpose=True`
     reads the reverse. A long table has a `species` column and a `count` column. `plot` names
     the columns that identify a plot, and `metadata` those that describe it. `keep` names
     species or plots that would otherwise be refused as likely metadata or totals.
+    `blank` is "missing" or "zero", and says what an empty cell means. `unsurveyed` names
+    species that were not looked for: a list, or for some plots `{"survey": {"B": ["oak"]}}`.
     """
-    return read_layout(source, TableLayout.checked(**layout))
+    coverage = Coverage.checked(unsurveyed=unsurveyed)
+    return with_unsurveyed([read_layout(source, TableLayout.checked(**layout))], coverage)[0]
 
 
 def read_layout(
-    source: str | os.PathLike[str] | pd.DataFrame, layout: TableLayout, wanted: Sequence[str] = ()
+    source: str | os.PathLike[str] | pd.DataFrame,
+    layout: TableLayout,
+    wanted: Sequence[str] = (),
+    time: str | None = None,
 ) -> xr.Dataset:
-    """`wanted` names more metadata: the columns that an analysis asks for."""
+    """`wanted` names more metadata: the columns that an analysis asks for.
+
+    With a `time` column, each visit to a plot is a plot of its own.
+    """
     if isinstance(source, pd.DataFrame):
         cells, paths = _frame_cells(source, layout), []
     else:
         paths = [Path(source).expanduser()]
-        cells = _file_cells(paths[0])
-    data = interpret(_tidy(cells), layout, wanted)
+        cells = read_cells(paths[0])
+    cells = _tidy(cells)
+    layout = by_visit(cells, layout, time) if time else layout
+    data = interpret(cells, layout, wanted)
     return with_sources(data, paths, table=layout.model_dump())
-
-
-def read_pairs(path: Path) -> list[list[str]]:
-    """The rows of a table of two columns, its first line included. An empty cell is ""."""
-    cells = _file_cells(path)
-    lines = pd.DataFrame([list(cells.columns), *cells.to_numpy(object)]).fillna("").map(str.strip)
-    lines = lines.loc[(lines != "").any(axis=1), (lines != "").any(axis=0)]
-    if lines.shape[1] != 2:
-        raise InputError(f"{path} must have two columns, not {lines.shape[1]}.")
-    return lines.to_numpy().tolist()
-
-
-def _file_cells(path: Path) -> pd.DataFrame:
-    if path.suffix.lower() in {".xlsx", ".xls", ".ods", ".parquet"}:
-        raise InputError(f"{path} is not delimited text. Save the table as 'CSV UTF-8'.")
-    file = Delimited(str(path), partial(pa.input_stream, path))
-    batches = list(file.batches(dict.fromkeys(range(len(file.columns)), pa.string())))
-    if not batches:
-        raise InputError(f"{path} has no rows.")
-    return pa.Table.from_batches(batches).to_pandas().set_axis(file.columns, axis=1)
 
 
 def _frame_cells(frame: pd.DataFrame, layout: TableLayout) -> pd.DataFrame:

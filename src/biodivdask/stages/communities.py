@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ..communities.align import match, order_after, stability
 from ..communities.fit import fit
-from ..communities.model import aic
+from ..communities.model import Tally, aic
 from ..compiled.kernels import source_hash
 from ..execution.shards import Runner, Shard, digest
 from ..store import schema
@@ -21,7 +21,8 @@ from ..study import Sweep
 class CommunitiesStage:
     def __init__(self, data: xr.Dataset, counts: sparse.csr_array, sweep: Sweep) -> None:
         self.data, self.counts, self.settings = data, counts, sweep.fitted_to(*counts.shape)
-        cells = (part.astype("<i8") for part in (counts.indptr, counts.indices, counts.data))
+        self.tally = Tally.of(counts)
+        cells = (part.astype("<f8") for part in (counts.indptr, counts.indices, counts.data))
         self.basis = digest(source_hash("communities"), sweep.seed, *cells)
         self.shards = {
             (replicate, k): Shard(
@@ -34,13 +35,26 @@ class CommunitiesStage:
         }
 
     def run(self, runner: Runner) -> xr.Dataset:
-        runner.compute(_fit, self.counts, self.shards.values(), "fits")
+        runner.compute(_fit, self.tally, self.shards.values(), "fits")
         names = {labels: shard.name for labels, shard in self.shards.items()}
         return _assemble(self.data, names, runner.results)
 
 
-def _fit(counts: sparse.csr_array, **labels: int) -> dict[str, Any]:
-    return fit(counts, **labels)._asdict()
+def by_size(fits: xr.Dataset, replicate: int, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One fit's theta and phi with the largest community first, and the order that puts it so.
+
+    Work that builds on a fit uses this order, since the labels depend on the other K.
+    """
+    at = replicate, fits["K"].values.tolist().index(k)
+    order = np.argsort(-fits["share"].values[at][:k], kind="stable")
+    theta, phi = (
+        fits[n].data.blocks[at].compute(scheduler="synchronous") for n in ("theta", "phi")
+    )
+    return theta[0, 0][:, order], phi[0, 0][order], order
+
+
+def _fit(tally: Tally, **labels: int) -> dict[str, Any]:
+    return fit(tally, **labels)._asdict()
 
 
 def _assemble(

@@ -15,6 +15,7 @@ from ..groups.tree import Scores, Tree, grow
 from ..groups.validation import Arrays, arrays_of, held_out_tree, occurring
 from ..store import schema
 from ..study import Cube
+from .communities import by_size
 from .groups import GroupsStage
 from .shuffles import permutation_test
 
@@ -27,13 +28,12 @@ class CubeStage:
 
     def run(self, runner: Runner, fits: xr.Dataset, species_tree: xr.Dataset) -> xr.Dataset:
         replicates, ks = fits["replicate"].values, fits["K"].values
-        phi, theta = (fits[name].data for name in ("phi", "theta"))
-        shares, shards, orders = fits["share"].values, {}, {}
+        shares, shards, orders, leading = fits["share"].values, {}, {}, {}
         for at in np.ndindex(shares.shape[:2]):
-            # By size, since the communities' own numbers depend on which other K were fitted.
-            orders[at] = np.argsort(-shares[at][: ks[at[1]]], kind="stable")
-            present = _block(theta, at)[self.groups.selection.plots] > self.settings.min_share
-            shards[at] = self._shard(present[:, orders[at]], int(replicates[at[0]]))
+            theta, phi, orders[at] = by_size(fits, at[0], ks[at[1]])
+            leading[at] = (shares[at][orders[at], None] * phi).argmax(axis=0)
+            present = theta[self.groups.selection.plots] > self.settings.min_share
+            shards[at] = self._shard(present, at[0])
         runner.compute(_trees, self.groups.survey, shards.values(), "trees of communities")
 
         species_groups = species_tree["group"].values[0]
@@ -51,9 +51,9 @@ class CubeStage:
                 shard.name, "group"
             )
             values["paper_sigma"][at] = runner.results.load(shard.name, "paper_sigma")
-            individuals = (shares[at][:, None] * _block(phi, at))[:k, self.groups.selection.species]
             values["agreement"][row, : len(species_groups), column] = [
-                adjusted_rand(group, individuals.argmax(axis=0)) for group in species_groups
+                adjusted_rand(group, leading[at][self.groups.selection.species])
+                for group in species_groups
             ]
         column = ks.tolist().index(int(fits["selected_K"]))
         values |= self._test(runner, shards[int(fits["best_replicate"][column]), column])
@@ -75,10 +75,6 @@ class CubeStage:
         survey, tree, _ = _whole_tree(survey)
         settings = self.groups.settings.model_copy(update={"max_groups": None})
         return permutation_test(runner, survey, tree, settings)
-
-
-def _block(lazy: Any, at: tuple[int, ...]) -> np.ndarray:
-    return lazy.blocks[at].compute(scheduler="synchronous")[0, 0]
 
 
 def _of_communities(species: Survey, packed: np.ndarray, k: int) -> Survey:

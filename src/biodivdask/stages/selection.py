@@ -24,7 +24,7 @@ class Selection:
         observed = functions.functions(data, counts, settings.function)
         presence = counts > 0
         self.notes: list[str] = []
-        self.exclusion = self._exclusion(observed, np.diff(presence.indptr), settings.min_species)
+        self.exclusion = self._exclusion(observed, counts, settings.min_species)
         self.plots = (self.exclusion == "").to_numpy()
         self.observed, presence = observed[self.plots], presence[self.plots]
         self._require_rows(len(self.observed), "plots")
@@ -49,9 +49,12 @@ class Selection:
         self.survey = Survey(model, location, settings.repeats == "mean", self._start())
         self._check_survey()
 
-    def _exclusion(self, observed: pd.DataFrame, richness: np.ndarray, fewest: int) -> pd.Series:
-        reasons = {f"no value of {name!r}": values.isna() for name, values in observed.items()}
-        reasons[f"fewer than {fewest} species"] = richness < fewest
+    def _exclusion(
+        self, observed: pd.DataFrame, counts: sparse.csr_array, fewest: int
+    ) -> pd.Series:
+        reasons = {"a species that was not surveyed": np.isnan(counts.sum(axis=1))}
+        reasons |= {f"no value of {name!r}": values.isna() for name, values in observed.items()}
+        reasons[f"fewer than {fewest} species"] = np.diff(counts.indptr) < fewest
         exclusion = pd.Series("", observed.index, object)
         for reason, applies in reasons.items():
             if len(plots := exclusion.index[applies & (exclusion == "")]):

@@ -17,6 +17,7 @@ class Store:
             raise InputError(f"The store must be a folder, not a URL: {location}")
         self.root = Path(location).expanduser()
         self.runs, self.shards, self.drafts = (self.root / n for n in ("runs", "shards", "drafts"))
+        self.predictions = self.root / "predictions"
 
     def require_writable(self) -> None:
         for folder in self.runs, self.shards, self.drafts:

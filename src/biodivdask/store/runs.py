@@ -46,8 +46,10 @@ def require_storable(group: xr.Dataset) -> None:
         raise InputError(f"The store cannot hold this data: {reason}") from error
 
 
-def publish(store: Store, groups: Mapping[str, xr.Dataset], attrs: Mapping[str, Any]) -> str:
-    """Write a run chunk by chunk, show it to readers only once it is whole, and give its id."""
+def publish(
+    store: Store, folder: Path, groups: Mapping[str, xr.Dataset], attrs: Mapping[str, Any]
+) -> Path:
+    """Write a run chunk by chunk, show it to readers only once it is whole, and give its path."""
     now = datetime.now(UTC)
     run = f"{now:%Y%m%dT%H%M%S.%f}Z"
     versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
@@ -59,12 +61,12 @@ def publish(store: Store, groups: Mapping[str, xr.Dataset], attrs: Mapping[str, 
         **attrs,
     }
     tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=root), **groups})
-    with store.drafting(store.runs / f"{run}.zarr") as draft, warnings.catch_warnings():
+    with store.drafting(path := folder / f"{run}.zarr") as draft, warnings.catch_warnings():
         # Without consolidated metadata, every plain reader would be warned instead.
         warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
         chunks = tree.to_zarr(draft, zarr_format=3, consolidated=True, compute=False)
         chunks.compute(scheduler="threads", num_workers=_WRITING_THREADS)
-    return run
+    return path
 
 
 def latest_attrs(store: Store) -> Mapping[str, Any]:
@@ -87,6 +89,10 @@ def open_run(store: Location, run: str | None = None) -> xr.DataTree:
     if tree.attrs["format_version"] > FORMAT_VERSION:
         raise InputError(f"Run {tree.attrs['id']} was written by a newer biodivdask. Upgrade it.")
     return tree
+
+
+def parts_of(run: xr.DataTree) -> dict[str, xr.Dataset]:
+    return {name: part.to_dataset() for name, part in run.children.items()}
 
 
 def runs(store: Location) -> pd.DataFrame:

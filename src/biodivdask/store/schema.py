@@ -28,6 +28,54 @@ COMMUNITIES = {
     "selected_K": Declared((), "K with the lowest AIC"),
 }
 
+
+def _with_interval(name: str, dims: tuple[str, ...], meaning: str) -> dict[str, Declared]:
+    return {
+        name: Declared(dims, meaning),
+        f"{name}_low": Declared(dims, f"lower end of the 95% interval of {name}"),
+        f"{name}_high": Declared(dims, f"upper end of the 95% interval of {name}"),
+    }
+
+
+_FOLDED = {
+    **_with_interval("theta", ("plot", "community"), "mean share of each community in a plot"),
+    **_with_interval("imputed", ("plot", "species"), "counts, with the median where not surveyed"),
+}
+_PHI = ("K", "community", "species")
+POSTERIOR = {
+    **{name: Declared(("K", *dims), meaning) for name, (dims, meaning) in _FOLDED.items()},
+    **_with_interval("phi", _PHI, "mean share of each species in a community"),
+    "rhat": Declared(_PHI, "split R-hat of phi"),
+    "ess": Declared(_PHI, "effective sample size of phi"),
+    "alpha": Declared(("K", "community"), "mean parameter of the Dirichlet prior of theta"),
+    "chains": Declared(("K",), "chains that were run"),
+    "pooled_chains": Declared(("K",), "chains in the best fit's solution; the rest are left out"),
+    "phi_draws": Declared(("K", "draw", "community", "species"), "draws for folding in"),
+    "alpha_draws": Declared(("K", "draw", "community"), "draws for folding in"),
+}
+_REGION, _PAIR = ("region", "community"), ("pair", "community")
+CHANGE = {
+    **_with_interval("change", _REGION, "mean change in a community's share"),
+    "declining": Declared(_REGION, "share of the pairs whose change is negative"),
+    "pairs": Declared(("region",), "remeasured plots, or bins"),
+    "binned": Declared(("region",), "whether the pairs are latitude-longitude bins"),
+    "pair_change": Declared(_PAIR, "change in a community's share, free of the prior"),
+    "theta_before": Declared(_PAIR, "posterior mean share in the baseline"),
+    "theta_after": Declared(_PAIR, "posterior mean share in the later years"),
+    "pair_region": Declared(("pair",), "region"),
+    "plots_before": Declared(("pair",), "plots of the baseline"),
+    "plots_after": Declared(("pair",), "plots of the later years"),
+    "lat": Declared(("pair",), "mean latitude"),
+    "lon": Declared(("pair",), "mean longitude"),
+}
+PREDICTION = {
+    **_FOLDED,
+    "predicted": Declared(("function", "plot"), "function at the selected sigma"),
+    "sigma_used": Declared(("plot",), "last level that had seen the plot's motif"),
+    "unknown_share": Declared(("plot",), "share of the individuals whose species the run lacks"),
+    "unknown_total": Declared(("unknown_species",), "individuals of a species that the run lacks"),
+}
+
 _LEVEL, _CUBE = ("replicate", "sigma"), ("replicate", "sigma", "K")
 _SCORES = {
     "r2": "share of the variance that the modelled values explain",

@@ -2,16 +2,22 @@
 
 import xarray as xr
 
+from ..store.runs import parts_of
 from .communities import describe_communities
 from .groups import describe_cube, describe_groups
+from .posterior import describe_change, describe_posterior
 
 
 def summarise(run: xr.DataTree) -> str:
-    parts = {name: part.to_dataset() for name, part in run.children.items()}
+    parts = parts_of(run)
     notes = parts["data"].attrs.get("notes", "")
     blocks = [notes]
     if "communities" in parts:
         blocks += describe_communities(parts["communities"])
+    if "posterior" in parts:
+        blocks += describe_posterior(parts["posterior"])
+    if "change" in parts:
+        blocks += describe_change(parts["change"])
     if "groups" in parts:
         blocks += [parts["groups"].attrs["notes"].removeprefix(notes).strip()]
         blocks += describe_groups(parts["groups"])

@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import xarray as xr
 
-from ...study import FiaFilter
+from ...study import Coverage, FiaFilter
 from ..dataset import from_cells, text, with_notes, with_sources
+from ..species import with_unsurveyed
 from .states import STATES
 from .tables import REFERENCE_TABLES, SURVEY_TABLES, Table, find_tables, schema_of
 from .visits import LOCATION, Selection
@@ -22,14 +23,17 @@ ACRES_PER_HECTARE, METRES_PER_INCH = 2.4710538147, 0.0254
 Source = str | os.PathLike[str]
 
 
-def read_fia(source: Source | Iterable[Source], *more: Source, **rules: Any) -> xr.Dataset:
+def read_fia(
+    source: Source | Iterable[Source], *more: Source, unsurveyed: Any = (), **rules: Any
+) -> xr.Dataset:
     """Read FIA plots from state zips, table zips, CSV files or folders, and SQLite files.
 
     The rules default to the filter of Valle et al. (2014): `years` (first and last, such as
-    `(2008, 2012)`; default all), `min_diameter=5.0` inches, `min_trees=10`, `min_forested=1.0`
-    and `designs=[1]`. The result's `dropped` counts the plot visits that each rule removed.
+    `(2008, 2012)`; default all), `min_diameter=5.0` inches, `max_diameter=None`, `min_trees=10`,
+    `min_forested=1.0` and `designs=[1]`. The result's `dropped` counts the plot visits that each
+    rule removed. `unsurveyed` is as in `read_table`.
     """
-    checked = FiaFilter.checked(**rules)
+    checked, coverage = FiaFilter.checked(**rules), Coverage.checked(unsurveyed=unsurveyed)
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
     with find_tables([Path(path).expanduser() for path in (*sources, *more)]) as tables:
         names = _reference(tables["REF_SPECIES"], "SPCD", ["COMMON_NAME", "GENUS", "SPECIES"])
@@ -59,7 +63,7 @@ def read_fia(source: Source | Iterable[Source], *more: Source, **rules: Any) -> 
     used = [table for kind in SURVEY_TABLES for table in tables[kind]]
     used += [table for kind in REFERENCE_TABLES for table in tables[kind][:1]]
     data = with_sources(data, (table.path for table in used), fia=checked.model_dump())
-    return with_notes(data, *_account(data, selection))
+    return with_unsurveyed([with_notes(data, *_account(data, selection))], coverage)[0]
 
 
 def _reference(tables: list[Table], key: str, columns: list[str]) -> pd.DataFrame | None:

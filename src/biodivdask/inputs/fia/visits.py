@@ -43,6 +43,8 @@ class Selection:
         current = any("DRYBIO_AG" in table.columns for table in tables["TREE"])
         self.mass_column = "DRYBIO_AG" if current else "CARBON_AG"
         counted = (pc.field("STATUSCD") == 1) & (pc.field("DIA") >= rules.min_diameter)
+        if rules.max_diameter:
+            counted &= pc.field("DIA") < rules.max_diameter
         masses = dict.fromkeys([self.mass_column, "CARBON_AG"])
         self.trees, found = self._read("TREE", ["CN", "TPA_UNADJ", *masses], counted)
         self._select_stocked(found)
@@ -160,8 +162,10 @@ class Selection:
             visits = trees["visit"][off_size & (trees["DIA"] >= SUBPLOT_DIAMETER)]
             other = (self.visits["MACRO_BREAKPOINT_DIA"] > 0) | self.visits.index.isin(visits)
             self._keep("with macroplots or another plot size", ~other)
+        size = f"{rules.min_diameter:g} in or more"
+        size += f" and under {rules.max_diameter:g}" if rules.max_diameter else ""
         self._keep(
-            f"with fewer than {rules.min_trees} live trees of {rules.min_diameter:g} in or more",
+            f"with fewer than {rules.min_trees} live trees of {size}",
             trees["visit"].value_counts() >= rules.min_trees,
         )
 
