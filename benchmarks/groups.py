@@ -70,9 +70,10 @@ def study(name, scratch, path, function):
     store, file = scratch / f"{name}-study", scratch / f"{name}.toml"
     file.write_text(
         f"inputs = '{path}'\n[fia]\nyears = '2008:2012'\n"
-        f"[communities]\n[groups]\nfunction = '{function}'"
+        f"[communities]\nintervals = 'none'\n[groups]\nfunction = '{function}'"
     )
-    sweep = measure("-m", "biodivdask", "communities", path, "--years=2008:2012", "--store", store)
+    flags = "--years=2008:2012", "--intervals=none"
+    sweep = measure("-m", "biodivdask", "communities", path, *flags, "--store", store)
     rest = measure("-m", "biodivdask", "run", file, "--store", store)
     print(f"{name}: sweep {sweep.seconds:.0f} s, groups and cube {rest.seconds:.0f} s", flush=True)
 

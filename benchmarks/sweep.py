@@ -23,7 +23,7 @@ from tests.support import write_minnesota
 from .measure import measure
 
 SWEEPS = 1000
-API = "import sys, biodivdask as bd; bd.fit_communities(bd.read_fia(sys.argv[1], years=(2008, 2012)), store=sys.argv[2])"  # noqa: E501
+API = "import sys, biodivdask as bd; bd.fit_communities(bd.read_fia(sys.argv[1], years=(2008, 2012)), store=sys.argv[2], intervals='none')"  # noqa: E501
 
 
 def tomotopy_fit(counts, k):
@@ -56,7 +56,8 @@ def main(scratch):
         write_inventory(simulate_forest(seed=options.seed).counts, scratch)
 
     os.environ["NUMBA_CACHE_DIR"] = str(scratch / "kernels")  # the first run compiles
-    command = ["-m", "biodivdask", "communities", scratch, "--years", "2008:2012", "--store"]
+    command = ["-m", "biodivdask", "communities", scratch, "--years=2008:2012"]
+    command += ["--intervals=none", "--store"]
     ours = {
         "CLI, compiling": measure(*command, scratch / "cli"),
         "CLI, nothing to do": measure(*command, scratch / "cli"),

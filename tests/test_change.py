@@ -116,8 +116,8 @@ def test_tables_are_paired_or_binned(table, tmp_path, cli):
     np.testing.assert_allclose(abs(change.change.sel(community=1)), [0.4 * 4 / 6, 0.4], atol=0.03)
 
     (tmp_path / "study.toml").write_text(
-        "inputs = 'long.csv'\nstore = 'study'\n[table]\nmetadata = ['lat', 'lon']\n[communities]\nk = 2\n"
-        "[change]\nbaseline = [2000, 2004]\nyears = 2011\nregion = 'zone'"
+        "inputs = 'long.csv'\nstore = 'study'\n[table]\nmetadata = ['lat', 'lon']\n"
+        "[communities]\nk = 2\n[change]\nbaseline = [2000, 2004]\nyears = 2011\nregion = 'zone'"
     )
     studied = bd.run_study(tmp_path / "study.toml")["change"]
     np.testing.assert_allclose(abs(studied.change), abs(change.change), atol=0.003)
@@ -153,7 +153,14 @@ def test_rhode_island_has_45_pairs(shared):
 def test_minnesota_has_2268_pairs(minnesota, tmp_path, cli):
     windows = "--baseline", "2003:2007", "--years", "2008:2012"
     status, out, _ = cli(
-        "change", minnesota, *windows, "--k=11", "--replicates=2", "--store", tmp_path
+        "change",
+        minnesota,
+        *windows,
+        "--k=11",
+        "--replicates=2",
+        "--sweeps=256",
+        "--store",
+        tmp_path,
     )
     assert status == 0
     assert "Change in MN at K = 11" in out

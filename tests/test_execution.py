@@ -13,7 +13,7 @@ from distributed import Client, get_task_stream
 import biodivdask as bd
 from biodivdask.simulation import simulate_forest, write_inventory
 
-SWEEP = {"k": "3:10", "replicates": 4}
+SWEEP = {"k": "3:10", "replicates": 4, "intervals": "none"}
 SHARDS = 32
 
 
@@ -97,7 +97,7 @@ def test_python_uses_the_current_client_and_leaves_it_open(inventory, cluster, t
             return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
         before = executed()
-        bd.fit_communities(inventory, k=2, replicates=3, store=tmp_path)
+        bd.fit_communities(inventory, k=2, replicates=3, intervals="none", store=tmp_path)
         assert executed() - before == 3 + 1
 
 

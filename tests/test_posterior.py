@@ -13,6 +13,7 @@ import biodivdask as bd
 from biodivdask.communities.align import match
 from biodivdask.communities.model import Mixture, Tally
 from biodivdask.posterior import chains as chains_module
+from biodivdask.posterior import sampler
 from biodivdask.posterior.diagnostics import rhat_and_ess
 from biodivdask.posterior.pooling import pool
 from biodivdask.posterior.sampler import PRIORS, sample
@@ -53,6 +54,12 @@ def integrated(counts, prior, n=3_000_000):
     return [np.average(values, axis=0, weights=weights) for values in quantities]
 
 
+@pytest.fixture
+def always_learning(monkeypatch):
+    """On three plots the priors are most of the uncertainty, so they need more draws."""
+    monkeypatch.setattr(sampler, "LEARN_EVERY", 1)
+
+
 def sampled(counts, prior):
     start = Mixture(np.full((3, 2), 0.5), np.full((3, 2), 1 / 3))
     run = sample(Tally.of(sparse.csr_array(counts)), start, PRIORS[prior], np.random.default_rng(1))
@@ -81,13 +88,13 @@ def integral(request):
     return problem, integrated(*problem)
 
 
-def test_the_sampler_gives_the_integrated_posterior(integral, route):
+def test_the_sampler_gives_the_integrated_posterior(integral, route, always_learning):
     problem, exact = integral
     for ours, expected in zip(sampled(*problem), exact, strict=True):
         np.testing.assert_allclose(ours, expected, atol=0.008, rtol=0.015)
 
 
-def test_learned_priors_with_missing_cells():
+def test_learned_priors_with_missing_cells(always_learning):
     counts = np.array([[4.0, 1, np.nan], [0, 1, 3], [2, 0, 2]])
     for ours, exact in zip(sampled(counts, "learned"), integrated(counts, "learned"), strict=True):
         np.testing.assert_allclose(ours, exact, atol=0.015, rtol=0.02)
@@ -119,13 +126,16 @@ def test_intervals_cover_theta_and_phi_and_alpha_is_learned(forest, posterior):
     np.testing.assert_allclose(at_k.alpha, (0.2 * weights / weights.mean())[order], rtol=0.15)
     assert at_k.pooled_chains == at_k.chains == 32
     assert at_k.rhat.where(at_k.phi > 0.01).max() < 1.05
+    assert at_k.sweeps == 1024
+    assert at_k.agreement.min() > 0.9
     assert "imputed" not in posterior
 
 
 @pytest.mark.parametrize("gaps", [False, True])
 def test_intervals_cover_plots_that_are_folded_in(forest, posterior, gaps):
     counts = forest.counts[2000:].toarray()
-    new = table_of(halved(counts) if gaps else counts).isel(species=slice(None, None, -1))
+    new = table_of(halved(counts) if gaps else counts).assign_coords(species=range(60))
+    new = new.isel(species=slice(None, None, -1))
     truth = forest.theta[2000:, true_order(forest, posterior)]
     assert 0.93 < covered(bd.predict(posterior, new), truth) < 0.97
 
@@ -189,6 +199,7 @@ def test_portal_gives_the_published_communities(shared):
     published = pd.read_csv(folder / "portal_published_phi.csv", index_col=0, keep_default_na=False)
     _, similarity = match(published.loc[result.species.values].to_numpy().T, result.phi.values)
     assert similarity.min() > 0.9
+    assert result.sweeps > 1024
 
 
 def test_each_k_keeps_the_fits_labels_and_its_own_result(tmp_path, cli):

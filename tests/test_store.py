@@ -27,7 +27,7 @@ def store(tmp_path):
 
 
 def shard_files(store):
-    return {path: path.stat().st_mtime_ns for path in (store / "shards").iterdir()}
+    return {path: path.stat().st_mtime_ns for path in (store / "shards").glob("K*")}
 
 
 def test_a_run_holds_what_the_fit_returns_and_where_it_came_from(data, store):

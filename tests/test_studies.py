@@ -102,8 +102,8 @@ def test_a_study_gives_what_the_methods_give_alone(run, folder, cli, tmp_path):
         ("[groups]", "[group]", "Did you mean groups?"),
         ("[communities]", "seed = 1\n[communities]", "communities.seed or groups.seed?"),
         ("inputs", "input", "Did you mean inputs?"),
-        ("replicates = 2", 'years = "2008:2012"', "Did you mean fia.years?"),
-        ("replicates = 2", "zzz = 1", "There are k, replicates, seed."),
+        ("replicates = 2", 'years = "2008:2012"', "Did you mean fia.years or"),
+        ("replicates = 2", "zzz = 1", "There are k, replicates, intervals"),
         ('function = "biomass"', "", "groups.function is required"),
         ('"1:4"', '"4:1"', "communities.k = '4:1': the range ends before it starts"),
         ('"1:4"', "1:4", "not valid TOML"),
@@ -125,7 +125,8 @@ def test_a_faulty_study_exits_2_and_names_the_fault(folder, cli, old, new, messa
 def test_minnesotas_basal_area(minnesota, tmp_path, cli):
     (tmp_path / "study.toml").write_text(
         f"inputs = ['{minnesota}']\nstore = 'results'\n[fia]\nyears = [2008, 2012]\n"
-        "[communities]\nk = 11\nreplicates = 5\n[groups]\nfunction = 'basal_area'\n"
+        "[communities]\nk = 11\nreplicates = 5\nintervals = 'none'\n"
+        "[groups]\nfunction = 'basal_area'\n"
     )
     status, out, _ = cli("run", tmp_path / "study.toml")
     run = bd.open_run(tmp_path / "results")

@@ -83,7 +83,7 @@ def test_a_frames_numeric_labels_are_never_a_species(name):
         (WIDE.encode("utf-16"), {}, "UTF-8"),
         ("plot,a\né,2\n".encode("cp1252"), {}, "UTF-8"),
         ("plot,a,b\nx,1,\n", {}, "'b' of plot 'x' is empty"),
-        ("plot,a,b\nx,1,NA\n", {}, "'NA', which is not a number"),
+        ("plot,a,b\nx,1,NA\n", {}, "empty or NA"),
         ("plot,a,b\nx,1,-2\n", {}, "negative"),
         ("plot,a,b\n,1,2\n", {}, "has no plot"),
         ("plot,a,a\nx,1,2\n", {}, "'a' is repeated"),

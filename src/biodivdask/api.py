@@ -63,7 +63,7 @@ def fit_posterior(
     """Fit as `fit_communities` does, sample from the best fits, and give the `posterior` group.
 
     Its own settings are `intervals="selected"` (or "all", or a list of K), `prior="learned"` (or
-    "uniform"), `sweeps=1024` and `starts=2`.
+    "uniform"), `sweeps` and `starts=2`.
     """
     resources = _resources(settings)
     sweep = Sweep.checked(k=k, **settings)

@@ -214,8 +214,11 @@ class Sweep(Settings):
     prior: Literal["learned", "uniform"] = Field(
         default="learned", description="learned from the data, or uniform as in the paper"
     )
-    sweeps: int = Field(
-        default=1024, ge=128, le=10**6, description="of each chain; half warm it up"
+    sweeps: int | None = Field(
+        default=None,
+        ge=128,
+        le=10**6,
+        description="of each chain, half of them to warm up (default: 1024 to 8192, until mixed)",
     )
     starts: int = Field(default=2, ge=1, le=32, description="best fits that chains start from")
     seed: Seed = 0

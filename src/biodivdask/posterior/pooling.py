@@ -9,13 +9,20 @@ from ..communities.align import match
 from .diagnostics import rhat_and_ess
 
 KEPT = 192  # draws that later plots are folded into
-APART = 0.05  # Bray-Curtis distance between two chains' versions of a community
+APART = 0.005  # the least Bray-Curtis distance between two solutions' versions of a community
+COMMON = 0.01  # shares of phi; the diagnostics of smaller ones are mostly noise
+MOST_RHAT = 1.1
 INTERVAL = (0.025, 0.975)
 
 
 def interval(draws: np.ndarray, axis: Any) -> np.ndarray:
     """With this rule, a new draw falls inside 95% of the time however few there are."""
     return np.quantile(draws, INTERVAL, axis=axis, method="weibull")
+
+
+def has_mixed(reference: np.ndarray, start: dict[str, np.ndarray]) -> bool:
+    pooled = pool(reference, [start])
+    return not np.any(pooled["rhat"][pooled["phi"] > COMMON] > MOST_RHAT)
 
 
 def pool(reference: np.ndarray, starts: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
@@ -32,8 +39,10 @@ def pool(reference: np.ndarray, starts: Sequence[dict[str, np.ndarray]]) -> dict
     kept = np.unravel_index(
         np.linspace(0, alpha[..., 0].size - 1, KEPT, dtype=int), alpha.shape[:2]
     )
+    mean = phi.mean(axis=(0, 1), dtype=float)
     return {
-        "phi": phi.mean(axis=(0, 1), dtype=float),
+        "phi": mean,
+        "agreement": 1 - np.abs(mean - reference).sum(axis=1) / 2,
         "phi_low": low,
         "phi_high": high,
         "rhat": rhat,

@@ -10,8 +10,11 @@ from ..communities.model import Mixture, Tally
 from .assignments import LANES
 from .chains import Chains, deep_plots
 from .concentration import count_tables, draw_concentration, log_gamma
+from .pooling import has_mixed
 
 DRAWS = 64  # kept from each chain, however long it runs
+FEWEST_SWEEPS, MOST_SWEEPS = 1024, 8192
+EFFORT = 7e9  # individuals x K x sweeps, beyond which the sweeps no longer double
 LEARN_EVERY = 8  # sweeps; learning the priors costs about as much as three
 SCALAR_WORK = 3_000_000  # in a sweep, beyond which more chains are no longer nearly free
 
@@ -27,9 +30,18 @@ PRIORS = {"learned": Priors(None, None), "uniform": Priors(1.0, 1.0)}
 
 
 def chain_count(tally: Tally, k: int) -> int:
+    return int(np.clip(SCALAR_WORK // _scalar_work(tally, k), 2, LANES))
+
+
+def _scalar_work(tally: Tally, k: int) -> int:
     deep_cells = np.diff(tally.counts.indptr)[deep_plots(tally.counts)].sum()
-    work = k * (deep_cells + np.count_nonzero(tally.gap) + 3 * tally.counts.shape[1])
-    return int(np.clip(SCALAR_WORK // work, 2, LANES))
+    return k * (deep_cells + np.count_nonzero(tally.gap) + 3 * tally.counts.shape[1])
+
+
+def _most_sweeps(tally: Tally, k: int) -> float:
+    individuals = tally.counts.sum(axis=1)[~deep_plots(tally.counts)].sum()
+    work = k * individuals + 10 * chain_count(tally, k) * _scalar_work(tally, k)
+    return min(EFFORT / work, MOST_SWEEPS)
 
 
 def sample(
@@ -69,11 +81,19 @@ def _draw_beta(rng: np.random.Generator, counts: np.ndarray, beta: np.ndarray) -
 
 
 def draws(
-    tally: Tally, start: Mixture, priors: Priors, sweeps: int, rng: np.random.Generator
+    tally: Tally, start: Mixture, priors: Priors, sweeps: int | None, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    """phi and alpha by chain and draw, evenly spaced over the second half of the sweeps."""
-    every = max(sweeps // (2 * DRAWS), 1)
-    first = sweeps - 1 - every * (DRAWS - 1)
-    kept = islice(sample(tally, start, priors, rng), first, sweeps, every)
-    phi, alpha = zip(*((c.phi.T.astype("f4"), c.alpha.T.astype("f4")) for c in kept), strict=True)
-    return {"phi": np.stack(phi, axis=1), "alpha": np.stack(alpha, axis=1)}
+    """phi and alpha by chain and draw, evenly spaced over the second half of the sweeps.
+
+    By default the sweeps double until the chains have mixed, as far as the effort allows.
+    """
+    run, done, total = sample(tally, start, priors, rng), 0, sweeps or FEWEST_SWEEPS
+    while True:
+        every = total // (2 * DRAWS)
+        kept = islice(run, total - done - 1 - every * (DRAWS - 1), total - done, every)
+        pairs = [(chains.phi.T.astype("f4"), chains.alpha.T.astype("f4")) for chains in kept]
+        phi, alpha = (np.stack(part, axis=1) for part in zip(*pairs, strict=True))
+        result = {"phi": phi, "alpha": alpha, "sweeps": np.array(total)}
+        if sweeps or 2 * total > _most_sweeps(tally, start.k) or has_mixed(start.phi.T, result):
+            return result
+        done, total = total, 2 * total

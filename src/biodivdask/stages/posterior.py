@@ -62,7 +62,7 @@ class PosteriorStage:
         values = pool(reference, [{n: load(s.name, n) for n in ("phi", "alpha")} for s in shards])
         kept = values["phi_draws"], values["alpha_draws"]
         theta, imputed = folded(runner, self.sweep.counts, *kept, self.settings.seed)
-        values |= theta
+        values |= theta | {"sweeps": max(load(shard.name, "sweeps") for shard in shards)}
         for name, array in values.items():
             if "community" in (dims := schema.POSTERIOR[name].dims[1:]):
                 values[name] = array.take(np.argsort(order), axis=dims.index("community"))
@@ -71,7 +71,7 @@ class PosteriorStage:
 
 
 def _chains(
-    tally: Tally, start: Mixture, prior: str, sweeps: int, seeds: list[int]
+    tally: Tally, start: Mixture, prior: str, sweeps: int | None, seeds: list[int]
 ) -> dict[str, np.ndarray]:
     return draws(tally, start, PRIORS[prior], sweeps, np.random.default_rng(seeds))
 

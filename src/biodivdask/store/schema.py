@@ -48,6 +48,8 @@ POSTERIOR = {
     "rhat": Declared(_PHI, "split R-hat of phi"),
     "ess": Declared(_PHI, "effective sample size of phi"),
     "alpha": Declared(("K", "community"), "mean parameter of the Dirichlet prior of theta"),
+    "agreement": Declared(("K", "community"), "Bray-Curtis similarity to the best fit"),
+    "sweeps": Declared(("K",), "of the longest chains, with their warm-up"),
     "chains": Declared(("K",), "chains that were run"),
     "pooled_chains": Declared(("K",), "chains in the best fit's solution; the rest are left out"),
     "phi_draws": Declared(("K", "draw", "community", "species"), "draws for folding in"),

@@ -1,12 +1,9 @@
 """The sweep across K, and the communities at the chosen one."""
 
-import numpy as np
 import xarray as xr
 
 from ..inputs.dataset import size_of
-from .text import species_names, table
-
-LEADING_SPECIES = 5
+from .text import leading_species, species_names, table
 
 
 def describe_communities(fits: xr.Dataset) -> list[str]:
@@ -73,7 +70,5 @@ def _communities(fits: xr.Dataset) -> str:
     for number, (share, phi) in enumerate(
         zip(best["share"].values, best["phi"].values, strict=True), 1
     ):
-        leading = np.argsort(-phi, kind="stable")[:LEADING_SPECIES]
-        species = (f"{names[s]} {phi[s]:.0%}" for s in leading if phi[s] > 0.005)
-        lines.append(f"{number:>3} {share:>6.1%}  {', '.join(species) or 'none above 0.5%'}")
+        lines.append(f"{number:>3} {share:>6.1%}  {leading_species(names, phi)}")
     return "\n".join(lines)

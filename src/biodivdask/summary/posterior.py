@@ -5,46 +5,54 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .text import printable, table
+from ..posterior.pooling import COMMON, MOST_RHAT
+from .text import leading_species, printable, species_names, table
 
-COMMON = 0.01  # shares of phi; the diagnostics of smaller ones are mostly noise
-MOST_RHAT, LEAST_ESS = 1.1, 100
+LEAST_ESS, LEAST_AGREEMENT = 100, 0.85
 MOST_PLOTS = 20
 
 
 def describe_posterior(posterior: xr.Dataset) -> list[str]:
     common = posterior["phi"] >= posterior["phi"].max("species").clip(max=COMMON)
     rhat, ess = (posterior[name].where(common) for name in ("rhat", "ess"))
-    worst, least = rhat.max(["community", "species"]), ess.min(["community", "species"])
+    shares = ["community", "species"]
     width = (posterior["theta_high"] - posterior["theta_low"]).mean(["plot", "community"])
     columns = {
         "K": (posterior["K"], "{}"),
         "chains": (posterior["chains"], "{}"),
         "pooled": (posterior["pooled_chains"], "{}"),
-        "highest R-hat": (worst, "{:.2f}"),
-        "lowest ESS": (least, "{:,.0f}"),
+        "sweeps": (posterior["sweeps"], "{:,}"),
+        "highest R-hat": (rhat.max(shares), "{:.2f}"),
+        "lowest ESS": (ess.min(shares), "{:,.0f}"),
         "sum of alpha": (posterior["alpha"].sum("community"), "{:.2f}"),
         "mean width for theta": (width, "{:.3f}"),
     }
     lines = ["95% intervals, with R-hat and ESS of the shares of phi above 1%:", table(columns)]
-    for doubtful, words in [
-        (
-            posterior["pooled_chains"] < posterior["chains"],
-            "some chains sit in other solutions. They were left out, so the intervals hold only "
-            "if the best fit's solution is the right one",
-        ),
-        (
-            (worst > MOST_RHAT) | (least < LEAST_ESS),
-            "the chains have not mixed, so the intervals may be too narrow. Raise --sweeps",
-        ),
-    ]:
-        if len(ks := posterior["K"].values[doubtful.values]):
-            lines.append(f"At K = {', '.join(map(str, ks))}, {words}.")
+    unmixed = ((rhat > MOST_RHAT) | (ess < LEAST_ESS)).sum(shares)
+    for k in posterior["K"].values:
+        at_k = posterior.sel(K=k)
+        if at_k["pooled_chains"] < at_k["chains"]:
+            lines.append(
+                f"At K = {k}, some chains sit in other solutions. They were left out, and the "
+                "intervals do not cover those solutions."
+            )
+        if count := int(unmixed.sel(K=k)):
+            lines.append(
+                f"At K = {k}, the chains have not mixed for {count} of "
+                f"{int(common.sel(K=k).sum())} shares, so intervals may be too narrow. "
+                "More --sweeps may help."
+            )
+        lines += [
+            f"At K = {k}, the posterior's community {number} is not that of the best fit: "
+            + leading_species(species_names(at_k), at_k["phi"].sel(community=number).values)
+            for number in at_k["community"].values[at_k["agreement"].values < LEAST_AGREEMENT]
+        ]
     return ["\n".join(lines)]
 
 
-def describe_change(change: xr.Dataset) -> list[str]:
-    blocks = [change.attrs["notes"]]
+def describe_change(change: xr.Dataset, posterior: xr.Dataset) -> list[str]:
+    blocks, names = [change.attrs["notes"]], species_names(posterior)
+    phi = posterior["phi"].sel(K=change["K"], community=change["community"]).values
     for region in change["region"].values:
         here = change.sel(region=region)
         clear = (here["change_low"] > 0) | (here["change_high"] < 0)
@@ -55,6 +63,7 @@ def describe_change(change: xr.Dataset) -> list[str]:
             "to": (100 * here["change_high"], "{:+.2f}"),
             "declining": (here["declining"], "{:.0%}"),
             "excludes 0": (np.where(clear, "yes", ""), "{}"),
+            "leading species": ([leading_species(names, shares, 2) for shares in phi], "{}"),
         }
         unit = "latitude-longitude bins" if here["binned"] else "remeasured plots"
         blocks.append(

@@ -17,7 +17,7 @@ def summarise(run: xr.DataTree) -> str:
     if "posterior" in parts:
         blocks += describe_posterior(parts["posterior"])
     if "change" in parts:
-        blocks += describe_change(parts["change"])
+        blocks += describe_change(parts["change"], parts["posterior"])
     if "groups" in parts:
         blocks += [parts["groups"].attrs["notes"].removeprefix(notes).strip()]
         blocks += describe_groups(parts["groups"])

@@ -27,6 +27,12 @@ def species_names(results: xr.Dataset) -> list[str]:
     return [printable(name) for name in names]
 
 
+def leading_species(names: list[str], phi: np.ndarray, most: int = 5) -> str:
+    leading = np.argsort(-phi, kind="stable")[:most]
+    listed = ", ".join(f"{names[s]} {phi[s]:.0%}" for s in leading if phi[s] > 0.005)
+    return listed or "none above 0.5%"
+
+
 def printable(label: str) -> str:
     """Keep a label's control characters from acting on the terminal."""
     return label if label.isprintable() else repr(label)

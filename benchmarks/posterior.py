@@ -1,0 +1,104 @@
+"""The sampler beside tomotopy, the coverage of its intervals, and its commands end to end."""
+
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import tomotopy
+
+import biodivdask as bd
+from biodivdask.communities.align import match
+from biodivdask.communities.fit import fit
+from biodivdask.communities.model import Mixture, Tally
+from biodivdask.posterior.diagnostics import rhat_and_ess
+from biodivdask.posterior.sampler import Priors, sample
+from biodivdask.simulation import simulate_forest, write_inventory
+from tests.support import DATA, halved, table_of, write_minnesota
+
+from .measure import measure
+
+K, ALPHA, BETA, WARM_UP, SWEEPS = 11, 0.2, 0.1, 500, 1000
+
+
+def ours(counts):
+    tally = Tally.of(counts)
+    best = fit(tally, K, replicate=0, seed=0)
+    start = Mixture(best.theta, best.phi.T)
+    run = islice(sample(tally, start, Priors(ALPHA, BETA), np.random.default_rng(0)), WARM_UP, None)
+    next(run)
+    began = time.process_time()
+    draws = [chains.phi.T.astype("f4") for chains in islice(run, SWEEPS)]
+    return np.stack(draws, axis=1), time.process_time() - began
+
+
+def tomotopys(counts):
+    """Only its sampling is timed. phi is drawn from its counts, as ours is."""
+    model = tomotopy.LDAModel(k=K, alpha=ALPHA, eta=BETA, seed=1)
+    model.optim_interval = 0
+    for row in np.split(np.repeat(counts.indices, counts.data), counts.sum(axis=1).cumsum()[:-1]):
+        model.add_doc(row.astype(str).tolist())
+    model.train(WARM_UP, workers=1)
+    began = time.process_time()
+    model.train(100, workers=1)
+    seconds = (time.process_time() - began) * SWEEPS / 100
+    rng, draws = np.random.default_rng(0), []
+    for _ in range(SWEEPS):
+        model.train(1, workers=1)
+        weights = [model.get_topic_word_dist(topic, normalize=False) for topic in range(K)]
+        draws.append([rng.dirichlet(row) for row in weights])
+    return np.array(draws)[None], seconds
+
+
+def effective_samples(counts):
+    rates = []
+    for sampler in ours, tomotopys:
+        draws, seconds = sampler(counts)
+        ess = np.median(rhat_and_ess(draws[:, :, draws.mean(axis=(0, 1)) > 0.01])[1])
+        rates.append(ess / seconds)
+        print(f"{sampler.__name__}: {len(draws)} chains, ESS {ess:.0f} in {seconds:.1f} CPU s")
+    print(f"{rates[0]:.1f} against {rates[1]:.1f} a second: {rates[0] / rates[1]:.1f}x", flush=True)
+
+
+def coverage(seed):
+    forest = simulate_forest(plots=6000, seed=seed)
+    counts, options = forest.counts.toarray(), {"k": K, "replicates": 2, "sweeps": 1024}
+    complete = bd.fit_posterior(table_of(counts[:5000]), **options)
+    uniform = bd.fit_posterior(table_of(counts[:5000]), prior="uniform", **options)
+    partial = bd.fit_posterior(table_of(halved(counts[:5000])), **options)
+    new = table_of(counts[5000:]).assign_coords(plot=range(5000, 6000))
+    for name, result, fitted in [
+        ("complete", complete.sel(K=K), complete),
+        ("missing", partial.sel(K=K), partial),
+        ("folded in", bd.predict(complete, new), complete),
+        ("uniform prior", uniform.sel(K=K), uniform),
+    ]:
+        order, _ = match(fitted.phi.values[0], forest.phi[:, fitted.species.values.astype(int)])
+        truth = forest.theta[result["plot"].values.astype(int)][:, order]
+        inside = (result.theta_low <= truth) & (truth <= result.theta_high)
+        print(f"{name}: {inside.mean().item():.1%} covered", flush=True)
+
+
+def commands(counts, scratch):
+    write_inventory(counts, forest := scratch / "forest")
+    (minnesota := scratch / "minnesota").mkdir()
+    microbiome = DATA / "community" / "microbiome_counts_long.csv"
+    windows = "--baseline=2003:2007", "--years=2008:2012"
+    for name, *arguments in [
+        ("two fits", "communities", forest, "--k=11", "--replicates=2", "--intervals=none"),
+        ("their intervals", "communities", forest, "--k=11", "--replicates=2"),
+        ("predict", "predict", forest, "--seed=1"),
+        ("Minnesota", "change", write_minnesota(minnesota), *windows, "--k=11"),
+        ("microbiome", "communities", microbiome, "--k=12"),
+    ]:
+        usage = measure("-m", "biodivdask", *arguments, "--store", scratch / "store")
+        print(f"{name}: {usage.seconds:.0f} s, {usage.all_gb:.2f} GB with workers", flush=True)
+
+
+if __name__ == "__main__":
+    counts = simulate_forest(seed=104).counts
+    effective_samples(counts)
+    coverage(seed=105)
+    with tempfile.TemporaryDirectory() as folder:
+        commands(counts, Path(folder))
