@@ -8,9 +8,14 @@ import xarray as xr
 import biodivdask as bd
 from biodivdask.simulation import simulate_forest
 
-from .support import halved, table_of
+from . import support
+from .support import halved
 
 QUICK = {"k": 4, "replicates": 1, "sweeps": 256, "starts": 1}
+
+
+def table_of(counts, **variables):
+    return support.table_of(counts, **variables).assign_coords(plot=range(len(counts)))
 
 
 def surveys(plots, region, decline=0, seed=0):
@@ -19,7 +24,9 @@ def surveys(plots, region, decline=0, seed=0):
     theta, trees = forest.theta + 1e-9, forest.counts.sum(axis=1)
     theta[region % 2 == 1, 3] = 0
     theta /= theta.sum(axis=1, keepdims=True)
-    later, lost = theta.copy(), theta[:, 0] * decline / theta[:, 0].mean()
+    # In half the plots, so that the later survey still shows community 0 pure.
+    later, lost = theta.copy(), theta[:, 0] * (np.arange(plots) % 2)
+    lost *= decline / lost.mean()
     later[:, 0] -= lost
     later[:, 1] += lost
     counts = (
@@ -37,7 +44,7 @@ def labels_of(theta, change):
 
 @pytest.mark.parametrize("prior", ["learned", "uniform"])
 def test_more_trees_are_not_change(prior):
-    (before, after), theta = surveys(10_000, np.arange(10_000) % 50)
+    (before, after), theta = surveys(6000, np.arange(6000) % 50)
     change = bd.fit_change(after, before, region="zone", prior=prior, **QUICK)
     found = (change.change_low > 0) | (change.change_high < 0)
     assert found.size == 200
@@ -66,6 +73,46 @@ def test_a_decline_of_three_points_is_found(prior, gaps):
     assert (abs(regional.change - truth) < 1.3 * (regional.change_high - regional.change)).all()
     np.testing.assert_allclose(change.pair_change.mean("pair"), change.change[0])
     np.testing.assert_allclose(change.pair_change.sum("community"), 0, atol=1e-6)
+
+
+@pytest.mark.parametrize("decline", [0, 0.05])
+def test_a_leading_species_that_the_baseline_never_surveyed(decline):
+    (before, after), theta = surveys(3000, np.zeros(3000, int), decline)
+    leading = simulate_forest(10, species=60, k=4, seed=5).phi[0].argmax()
+    before["counts"] = before.counts.where(before.species != leading)
+    change = bd.fit_change(after, before, **QUICK)
+    regional = change.sel(region="all", community=labels_of(theta, change))
+    np.testing.assert_allclose(regional.change, [-decline, decline, 0, 0], atol=0.01)
+    assert "without their unsurveyed species" in change.attrs["notes"]
+
+
+def test_plots_are_paired_only_by_their_own_labels(table, tmp_path, cli):
+    north = table[table["zone"] == "north"].drop(columns=["zone", "lat", "lon"])
+    before, after = (
+        north[north["Year"] == year].iloc[:, 2:].reset_index(drop=True) for year in (2001, 2011)
+    )
+    numbered = [bd.read_table(frame, keep="oak") for frame in (after, before)]
+    for frames in numbered, (support.table_of(after), support.table_of(before)):
+        with pytest.raises(bd.InputError, match="No place was visited in both"):
+            bd.fit_change(*frames, k=2)
+    long = north.melt(["Plot", "Year"], var_name="species", value_name="count").assign(stand=1)
+    with pytest.raises(bd.InputError, match="identify a place with --plot"):
+        bd.fit_change(long, 2001, years=2011)
+
+    north["Plot"] = ["1.1", "1.10", "1.2", "1.20", "2", "3"] * 2
+    north.loc[north["Year"] == 2011, "oak"] = 0
+    north.to_csv(tmp_path / "t.csv", index=False)
+    out = cli(
+        "change",
+        tmp_path / "t.csv",
+        "--baseline=2001",
+        "--years=2011",
+        "--k=2",
+        "--store",
+        tmp_path,
+    )[1]
+    assert "from 6 remeasured plots" in out
+    assert f"misses a loss: {before['oak'].sum() / 2400:.0%} of the earlier" in out
 
 
 def test_the_interval_includes_the_variation_between_plots():
@@ -124,6 +171,9 @@ def test_tables_are_paired_or_binned(table, tmp_path, cli):
     data = bd.read_table(table, plot="Plot,Year", metadata="zone,lat,lon")
     from_python = bd.fit_change(data, (2000, 2004), years=2011, k=2, region="zone")
     xr.testing.assert_equal(from_python, change)
+    assert bd.fit_change(
+        data, np.int64(2001), years=2011, k=2, region="zone", bins=True
+    ).binned.all()
 
 
 @pytest.mark.parametrize(

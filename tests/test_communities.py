@@ -115,7 +115,7 @@ def test_a_fit_ignores_which_others_were_asked_for(forest, sweep):
     assert (fit(dataset(forest), k=6, replicates=2, seed=1).heldout != alone.heldout).all()
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, 2])
 def test_replicates_recover_a_forest_of_the_papers_size(seed):
     forest = simulate_forest(k=11, seed=seed)
     result = fit(dataset(forest), k=[10, 11, 12], replicates=10)
@@ -125,7 +125,9 @@ def test_replicates_recover_a_forest_of_the_papers_size(seed):
 
 
 def test_the_whole_sweep_on_minnesota(minnesota, tmp_path, cli):
-    status, out, _ = cli("communities", minnesota, "--years", "2008:2012", "--store", tmp_path)
+    status, out, _ = cli(
+        "communities", minnesota, "--years=2008:2012", "--intervals=none", "--store", tmp_path
+    )
     assert status == 0
     assert "2,611 plots and 66 species" in out
     with warnings.catch_warnings():

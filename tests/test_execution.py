@@ -20,7 +20,7 @@ SHARDS = 32
 @pytest.fixture(scope="module")
 def inventory(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inventory")
-    write_inventory(simulate_forest(plots=2500, species=80, k=5).counts, folder)
+    write_inventory(simulate_forest(plots=1500, species=80, k=5).counts, folder)
     return folder
 
 

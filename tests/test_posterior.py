@@ -137,7 +137,7 @@ def test_intervals_cover_plots_that_are_folded_in(forest, posterior, gaps):
     new = table_of(halved(counts) if gaps else counts).assign_coords(species=range(60))
     new = new.isel(species=slice(None, None, -1))
     truth = forest.theta[2000:, true_order(forest, posterior)]
-    assert 0.93 < covered(bd.predict(posterior, new), truth) < 0.97
+    assert 0.93 < covered(bd.predict(posterior.sel(K=4).transpose(), new), truth) < 0.97
 
 
 def test_intervals_cover_with_half_the_species_missing_in_half_the_plots(forest):

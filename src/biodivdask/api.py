@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from . import pipeline
@@ -76,7 +77,7 @@ def fit_posterior(
 
 def fit_change(
     data: Data,
-    baseline: xr.Dataset | tuple[int, int] | int | str,
+    baseline: xr.Dataset | pd.DataFrame | tuple[int, int] | int | str,
     *,
     store: Location | None = None,
     progress: bool = True,
@@ -84,14 +85,14 @@ def fit_change(
 ) -> xr.Dataset:
     """Fit the later survey, fold in the baseline, and give the `change` group.
 
-    Either `baseline` and `years` are two windows of `data`, or `baseline` is a Dataset of its
-    own. The other settings are `time="year"`, `region`, `bin_degrees=0.5`, and those of
+    Either `baseline` and `years` are two windows of `data`, or `baseline` is a table of its
+    own. The other settings are `time="year"`, `region`, `bins`, `bin_degrees=0.5`, and those of
     `fit_posterior`.
     """
     resources, own = _resources(settings), _take(settings, Change)
     sweep = Sweep.checked(**settings)
-    if isinstance(baseline, xr.Dataset):
-        change, read = Comparison.checked(**own), lambda: [baseline, as_dataset(data)]
+    if isinstance(baseline, xr.Dataset | xr.DataArray | xr.DataTree | pd.DataFrame):
+        change, read = Comparison.checked(**own), lambda: [as_dataset(baseline), as_dataset(data)]
     else:
         change = windows = Change.checked(baseline=baseline, **own)
         read = partial(as_windows, data, windows)

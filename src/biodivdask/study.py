@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -38,7 +39,7 @@ def _span(text: str) -> range:
 
 
 def _window(value: Any) -> Any:
-    if isinstance(value, str | int):
+    if isinstance(value, str | Integral):
         value = _span(str(value))
     if isinstance(value, range) and value:
         value = value[0], value[-1]
@@ -249,6 +250,7 @@ class Comparison(Settings):
     region: str | None = Field(
         default=None, description="column to report change by (default: state for FIA, else none)"
     )
+    bins: bool = Field(default=False, description="compare bins even where plots were remeasured")
     bin_degrees: float = Field(
         default=0.5, gt=0, le=180, description="of the bins, in a region with no remeasured plots"
     )

@@ -16,14 +16,22 @@ from .variables import MISSING, variable_name
 _RESERVED = {"counts", "plot", "species", "empty_plot", "absent_species"}
 
 
-def by_visit(cells: pd.DataFrame, layout: TableLayout, time: str) -> TableLayout:
+def by_visit(
+    cells: pd.DataFrame, layout: TableLayout, wanted: Sequence[str], time: str
+) -> TableLayout:
     """The layout with each plot named by its place and then its time."""
     if layout.transpose:
         raise InputError(f"A transposed table has no {time} column. Put the plots in rows.")
-    when, declared = _find(cells, [time]), _find(cells, layout.metadata)
+    when, declared = _find(cells, [time]), _metadata(cells, layout, wanted)
     others = [column for column in cells if column and column not in when + declared]
     place = [column for column in _find(cells, layout.plot) if column not in when]
-    place = place or [column for column in others if lookalikes.names_plots(column)]
+    if not place:
+        place = [column for column in others if lookalikes.names_plots(column)]
+        # A long table's rows would be added up across a column that was overlooked.
+        long = layout.species or any(map(lookalikes.names_species, others))
+        counted = layout.count or any(column.casefold() == "count" for column in others)
+        if long and len(others) > len(place) + 1 + bool(counted):
+            place = []
     if not place:
         raise InputError("Name the columns that identify a place with --plot.")
     return layout.model_copy(update={"plot": (*place, *when)})
@@ -36,9 +44,7 @@ def interpret(cells: pd.DataFrame, layout: TableLayout, wanted: Sequence[str]) -
                 "--transpose is for wide tables, with the species in the first column."
             )
         cells, layout = _transposed(cells), layout.model_copy(update={"plot": ("",)})
-    built_in = {TOTAL, NO_LOCATION} - {column.casefold() for column in cells}
-    wanted = [name for name in wanted if name.strip().casefold() not in built_in]
-    plot, metadata = _find(cells, layout.plot), _find(cells, [*layout.metadata, *wanted])
+    plot, metadata = _find(cells, layout.plot), _metadata(cells, layout, wanted)
     others = [column for column in cells if column not in plot + metadata]
     species = _find(cells, [layout.species]) if layout.species else []
     species = species or [column for column in others if lookalikes.names_species(column)]
@@ -52,6 +58,12 @@ def interpret(cells: pd.DataFrame, layout: TableLayout, wanted: Sequence[str]) -
     lookalikes.refuse_totals(data, layout.keep)
     lookalikes.refuse_respellings(data["species"].values, "species", layout.keep)
     return data
+
+
+def _metadata(cells: pd.DataFrame, layout: TableLayout, wanted: Sequence[str]) -> list[str]:
+    built_in = {TOTAL, NO_LOCATION} - {column.casefold() for column in cells}
+    wanted = [name for name in wanted if name.strip().casefold() not in built_in]
+    return _find(cells, [*layout.metadata, *wanted])
 
 
 def _find(cells: pd.DataFrame, names: Sequence[str]) -> list[str]:
@@ -99,6 +111,10 @@ def _wide(
     lookalikes.refuse_measurements(dict(zip(species, counts, strict=True)), len(cells), keep)
     columns = np.repeat(np.arange(len(species)), [len(part) for part in counts])
     data = from_cells(np.concatenate(occupied), columns, np.concatenate(counts), labels, species)
+    if not any(plot) and all(
+        label == str(n + (labels[0] == "1")) for n, label in enumerate(labels)
+    ):
+        data.attrs["numbered"] = 1  # such labels say nothing of which plot is which
     named = f"named by {some(plot)}" if any(plot) else "in rows"
     data = with_notes(data, f"Wide table: {len(labels):,} plots {named}, {len(species):,} species.")
     return _with_metadata(data, cells, rows, plot, metadata)
@@ -201,7 +217,9 @@ def _with_metadata(
         name = variable_name(column)
         while name in _RESERVED or name in data:
             name += "_"
-        data[name] = "plot", _typed(by_plot.first())
+        values = _typed(given := by_plot.first())
+        merges = column in plot and len(set(values)) < given.nunique()  # plots 1.1 and 1.10
+        data[name] = "plot", text(given) if merges else values
     return data
 
 

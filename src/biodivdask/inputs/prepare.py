@@ -20,11 +20,15 @@ from .dataset import (
 MOST_COUNT = 2**31 - 1
 
 
-def prepare_counts(data: xr.Dataset, individuals: bool) -> tuple[xr.Dataset, sparse.csr_array]:
+def prepare_counts(
+    data: xr.Dataset, individuals: bool, all_species: bool = False
+) -> tuple[xr.Dataset, sparse.csr_array]:
     """The data without its empty plots and absent species, and its counts as a matrix."""
     data, counts = checked_counts(data, individuals)
     seen = without_nan(counts)
-    occupied, present = seen.sum(axis=1) > 0, seen.sum(axis=0) > 0
+    occupied, present = seen.sum(axis=1) > 0, (seen.sum(axis=0) > 0) | all_species
+    if individuals:
+        refuse_presence(seen)
     for name, kept, left_out, reason in [
         ("plot", occupied, "empty_plot", "Empty plots"),
         ("species", present, "absent_species", "Species that never occur"),
@@ -64,6 +68,8 @@ def _normalised(data: xr.Dataset) -> xr.Dataset:
         raise InputError("The Dataset needs a variable 'counts' with dimensions plot and species.")
     if data["counts"].size == 0 or data["counts"].dtype.kind not in "biuf":
         raise InputError("The data holds no counts.")
+    if "plot" not in data.coords:
+        data = data.assign_attrs(numbered=1)
     data = data.drop_encoding().reset_index([d for d in ("plot", "species") if d in data.indexes])
     for dim in ("plot", "species"):
         labels = text(data[dim].values)
@@ -103,7 +109,10 @@ def _require_abundances(data: xr.Dataset, counts: sparse.csr_array, individuals:
             )
     if not values.any():
         raise InputError("Every count is zero.")
-    if individuals and values.max() == 1:
+
+
+def refuse_presence(counts: sparse.csr_array) -> None:
+    if counts.max() == 1:
         raise InputError(
             "Every count is 0 or 1, so this looks like presence and absence. "
             "The model needs counts of individuals."

@@ -102,7 +102,9 @@ def _plots_with(data: xr.Dataset, column: str | None, value: str) -> np.ndarray:
 
 
 def _marked(data: xr.Dataset, plots: list[np.ndarray], species: list[Sequence[str]]) -> xr.Dataset:
-    named = np.array(list(dict.fromkeys(name.strip() for names in species for name in names)))
+    named = np.array(
+        list(dict.fromkeys(name.strip() for names in species for name in names)), object
+    )
     added, counts = named[positions(named, data) < 0].tolist(), sparse_counts(data)
     labels = text([*data["species"].values, *added])
     data = data.drop_vars("counts").reindex(species=labels, fill_value="")

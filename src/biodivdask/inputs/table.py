@@ -50,7 +50,7 @@ def read_layout(
         paths = [Path(source).expanduser()]
         cells = read_cells(paths[0])
     cells = _tidy(cells)
-    layout = by_visit(cells, layout, time) if time else layout
+    layout = by_visit(cells, layout, wanted, time) if time else layout
     data = interpret(cells, layout, wanted)
     return with_sources(data, paths, table=layout.model_dump())
 

@@ -25,7 +25,7 @@ def split_by_year(data: xr.Dataset, settings: Change) -> list[xr.Dataset]:
                 f"{year.max():g}."
             )
         window = with_notes(
-            data.isel(plot=within), f"{within.sum():,} plots are of {first}-{last}."
+            data.isel(plot=within), f"Plots from {first} to {last}: {within.sum():,}."
         )
         windows.append(window.assign_attrs(read_size=size_of(window)))
     return windows

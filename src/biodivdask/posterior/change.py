@@ -4,6 +4,9 @@ Posterior means are pulled towards the prior, by less where there are more indiv
 difference shows change wherever plots only gained trees. Here change is a linear function of the
 change in species proportions: the weighted least-squares solution of `change @ phi`. It has no
 prior, and its expectation is zero whenever the proportions' is.
+
+Where species were not surveyed, proportions are theta phi / q, and the division is undone to first
+order about the pair's pooled counts. Given those, unchanged plots still have no expected change.
 """
 
 from typing import NamedTuple
@@ -30,6 +33,7 @@ class Survey(NamedTuple):
 
 class Differences(NamedTuple):
     proportions: sparse.csr_array  # (pair, species): after minus before
+    pooled: sparse.csr_array  # the counts of both
     gap: np.ndarray
     unsurveyed: sparse.csr_array
     comparable: np.ndarray
@@ -42,16 +46,17 @@ def differences(before: Survey, after: Survey, pairs: int) -> Differences:
     for survey, tally in zip((before, after), tallies, strict=True):
         lacking += survey.by_pair(pairs) @ tally.unsurveyed[tally.gap]
     lacking.data[:] = 1
-    means = []
+    means, pooled = [], sparse.csr_array(lacking.shape)
     for survey, tally in zip((before, after), tallies, strict=True):
         counts = tally.counts - tally.counts * lacking[survey.pair]
         totals = counts.sum(axis=1)
+        pooled += (survey.by_pair(pairs) > 0) @ counts
         proportions = sparse.diags_array(1 / totals.clip(1)) @ counts
         means.append(survey.by_pair(pairs, (totals > 0) * 1.0) @ proportions)
     lacking.data[:] = np.nan
     _, gap, unsurveyed = Tally.of(lacking)
     comparable = (means[0].sum(axis=1) > 0) & (means[1].sum(axis=1) > 0)
-    return Differences(means[1] - means[0], gap, unsurveyed, comparable)
+    return Differences(means[1] - means[0], pooled, gap, unsurveyed, comparable)
 
 
 def regional_change(
@@ -63,10 +68,14 @@ def regional_change(
     for gap in np.unique(changed.gap[pairs]):
         alike = changed.gap[pairs] == gap
         surveyed = changed.unsurveyed[[gap]].toarray()[0] == 0
-        unmixing = _unmixing(phi[..., surveyed], theta)
-        proportions = changed.proportions[pairs[alike]][:, surveyed]
-        by_pair[alike] = proportions @ unmixing[0].T
-        by_draw += unmixing @ proportions.sum(axis=0) / len(pairs)
+        rows = pairs[alike]
+        by_pair[alike], totals = _unmixed(
+            changed.proportions[rows][:, surveyed],
+            changed.pooled[rows][:, surveyed],
+            phi[..., surveyed],
+            theta,
+        )
+        by_draw += totals / len(pairs)
     by_pair[np.abs(by_pair) < ROUNDING] = 0
     change, margin = by_pair.mean(axis=0), np.nan
     if len(pairs) > 1:
@@ -81,10 +90,15 @@ def regional_change(
     }
 
 
-def _unmixing(phi: np.ndarray, theta: np.ndarray) -> np.ndarray:
-    """For each draw, from a change in the surveyed species' proportions to one in theta."""
-    expected = theta @ phi[0]
-    weighted = phi / expected
-    inverse = np.linalg.pinv(weighted @ phi.mT, hermitian=True) @ weighted
-    # Proportions among the surveyed species are theta phi / q. This undoes the division.
-    return expected.sum() * (inverse - theta[:, None] * inverse.sum(axis=1, keepdims=True))
+def _unmixed(
+    changes: sparse.csr_array, pooled: sparse.csr_array, phi: np.ndarray, theta: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair's change under the first phi, and the sum of their changes under each."""
+    weighted = phi / (theta @ phi[0])
+    inverse = np.linalg.pinv(weighted @ phi.mT, hermitian=True) @ weighted  # gives theta / q
+    own = (pooled @ inverse[0].T).clip(ROUNDING)
+    own /= own.sum(axis=1, keepdims=True)
+    changes = sparse.diags_array(own @ phi[0].sum(axis=1)) @ changes
+    rescaling = changes @ inverse.sum(axis=1).T  # zero if every species was surveyed
+    by_pair = changes @ inverse[0].T - own * rescaling[:, :1]
+    return by_pair, inverse @ changes.sum(axis=0) - rescaling.T @ own

@@ -8,7 +8,7 @@ import xarray as xr
 
 from ..errors import InputError, some
 from ..execution.shards import Runner, digest
-from ..inputs.dataset import text, with_notes
+from ..inputs.dataset import text, with_notes, without_nan
 from ..inputs.prepare import prepare_counts
 from ..inputs.species import onto_species, require_recorded
 from ..posterior.change import Survey, differences, regional_change
@@ -25,13 +25,18 @@ DRAWS_APART = 4  # of phi; their variance needs fewer than an interval does
 class ChangeStage:
     def __init__(self, sweep: CommunitiesStage, baseline: xr.Dataset, settings: Comparison) -> None:
         self.sweep, self.settings = sweep, settings
-        self.baseline, own = prepare_counts(baseline, individuals=True)
+        # Its absent species stay: one that was never seen may not have been surveyed.
+        self.baseline, own = prepare_counts(baseline, individuals=True, all_species=True)
         require_recorded(self.baseline, sweep.data)
         counts, unknown = onto_species(self.baseline, own, sweep.data)
         self.notes = [unknown_note(self.baseline, own, unknown)]
         plots = pair_plots(self.baseline, sweep.data, settings)
         self.plots = plots.assign(number=plots.groupby(["region", "pair"]).ngroup())
         self.sides = [self.plots[self.plots["later"] == later] for later in (False, True)]
+        seen = without_nan(own)[self.sides[0]["row"].to_numpy()]
+        totals = pd.DataFrame({"unknown": seen[:, unknown].sum(axis=1), "all": seen.sum(axis=1)})
+        totals = totals.groupby(self.sides[0]["region"].to_numpy()).sum()
+        self.vanished = totals["unknown"] / totals["all"]
         self.surveys = [
             Survey(matrix[side["row"].to_numpy()], side["number"].to_numpy())
             for matrix, side in zip((counts, sweep.counts), self.sides, strict=True)
@@ -67,6 +72,7 @@ class ChangeStage:
         by_pair = [region["pair_change"] for region in regions.values()]
         values |= {
             "pairs": kept.groupby("region").size().to_numpy(),
+            "vanished": self.vanished[list(regions)].to_numpy(),
             "binned": kept.groupby("region")["binned"].first().to_numpy(bool),
             "pair_change": np.concatenate([np.empty((0, k)), *by_pair]),
             "theta_before": theta[0][kept.index],
@@ -97,6 +103,11 @@ class ChangeStage:
             f"Compared: {before:,} of {self.baseline.sizes['plot']:,} earlier plots, "
             f"with {after:,} of {self.sweep.data.sizes['plot']:,} later ones.",
         ]
+        if partial := np.count_nonzero(self.changed.gap):
+            notes.append(
+                f"Pairs compared without their unsurveyed species: {partial:,}. Where those are "
+                "much of a community, the size of its change is only approximate."
+            )
         if dropped:
             notes.append(f"Pairs left out for too few species in common: {dropped:,}.")
         if uncompared := sorted(self.plots.attrs["regions"] - regions):

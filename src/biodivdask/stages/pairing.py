@@ -30,7 +30,7 @@ def pair_plots(before: xr.Dataset, after: xr.Dataset, settings: Comparison) -> p
     if compared.empty:
         raise InputError(
             "No place was visited in both windows, and no latitude-longitude bin has "
-            f"{FEWEST_IN_BIN} plots in each. Name the columns of a place with --plot, give lat "
+            f"{FEWEST_IN_BIN} plots in each. Name each place (--plot), give lat "
             "and lon with --metadata, or widen --bin-degrees."
         )
     compared.attrs["regions"] = set(plots["region"])
@@ -47,9 +47,13 @@ def _described(data: xr.Dataset, settings: Comparison) -> pd.DataFrame:
     plots = pd.DataFrame({"row": np.arange(data.sizes["plot"]), "plot": text(data["plot"].values)})
     region = settings.region or ("state" if "fia" in read_with(data) else None)
     plots["region"] = _labels(data, [region]) if region else WHOLE_AREA
+    if (blank := plots["region"] == "").any():
+        raise InputError(f"Plot {plots['plot'][blank.idxmax()]!r} has no {region}.")
     naming = read_with(data).get("table", {}).get("plot", [])
     place = [name for name in naming if name.casefold() != settings.time.casefold()]
-    plots["place"] = _labels(data, place or (["location"] if "location" in data else ["plot"]))
+    place = place or (["location"] if "location" in data else [])
+    unknown = settings.bins or (not place and data.attrs.get("numbered"))
+    plots["place"] = "" if unknown else _labels(data, place or ["plot"])
     for axis, names, limit in ("lat", ["latitude"], 90), ("lon", ["long", "longitude"], 360):
         found = [variable for name in (axis, *names) for variable in variables_like(data, name)]
         plots[axis] = numbers(data[found[0]].to_series()).to_numpy() if found else np.nan

@@ -9,15 +9,24 @@ from scipy import sparse
 from ..errors import InputError, some
 from ..execution.shards import Runner
 from ..inputs.dataset import lazily_dense, text, with_notes, without_nan
-from ..inputs.prepare import checked_counts
+from ..inputs.prepare import checked_counts, refuse_presence
 from ..inputs.species import onto_species, require_recorded
+from ..posterior.pooling import KEPT
 from ..queries import predict_function
 from ..store import schema
 from .folding import folded
 
+FEW_CELLS = 20  # so few may all be 1 by chance
+
 
 def draws_at(posterior: xr.Dataset, k: int) -> tuple[np.ndarray, np.ndarray]:
-    at_k = posterior.sel(K=k, community=slice(1, k))
+    at_k = posterior.sel(K=k, community=slice(1, k)).transpose("draw", "community", "species", ...)
+    if (
+        at_k.sizes["draw"] != KEPT
+        or not np.allclose(at_k["phi_draws"].sum("species"), 1, atol=1e-3)
+        or at_k.sizes["community"] != k
+    ):
+        raise InputError("Give the whole posterior, with all its draws, communities and species.")
     return at_k["phi_draws"].values, at_k["alpha_draws"].values
 
 
@@ -35,6 +44,8 @@ def unknown_note(data: xr.Dataset, counts: sparse.csr_array, unknown: np.ndarray
 class PredictionStage:
     def __init__(self, run: dict[str, xr.Dataset], data: xr.Dataset, k: int | None) -> None:
         self.posterior, self.groups = run.get("posterior"), run.get("groups")
+        if self.posterior is not None and "K" not in self.posterior.dims:
+            self.posterior = self.posterior.expand_dims("K")
         fitted = self.posterior if self.posterior is not None else self.groups
         if fitted is None or (k and self.posterior is None):
             raise InputError(
@@ -47,6 +58,8 @@ class PredictionStage:
         if not without_nan(self.counts).nnz:
             raise InputError("No plot holds a species of the run.")
         if self.posterior is not None:
+            if self.own.nnz > FEW_CELLS:
+                refuse_presence(without_nan(self.own))
             sampled = self.posterior["K"].values.tolist()
             chosen = int(run["communities"]["selected_K"].values) if "communities" in run else None
             self.k = k or (sampled[0] if len(sampled) == 1 else chosen)

@@ -60,6 +60,7 @@ CHANGE = {
     **_with_interval("change", _REGION, "mean change in a community's share"),
     "declining": Declared(_REGION, "share of the pairs whose change is negative"),
     "pairs": Declared(("region",), "remeasured plots, or bins"),
+    "vanished": Declared(("region",), "share of baseline individuals of species not seen later"),
     "binned": Declared(("region",), "whether the pairs are latitude-longitude bins"),
     "pair_change": Declared(_PAIR, "change in a community's share, free of the prior"),
     "theta_before": Declared(_PAIR, "posterior mean share in the baseline"),

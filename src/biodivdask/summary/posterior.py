@@ -9,6 +9,7 @@ from ..posterior.pooling import COMMON, MOST_RHAT
 from .text import leading_species, printable, species_names, table
 
 LEAST_ESS, LEAST_AGREEMENT = 100, 0.85
+MOST_VANISHED = 0.01
 MOST_PLOTS = 20
 
 
@@ -70,6 +71,11 @@ def describe_change(change: xr.Dataset, posterior: xr.Dataset) -> list[str]:
             f"Change in {printable(region)} at K = {change['K'].values}, in percentage points with "
             f"95% intervals, from {int(here['pairs'].values):,} {unit}:\n{table(columns)}"
         )
+        if (vanished := float(here["vanished"].values)) > MOST_VANISHED:
+            blocks[-1] += (
+                f"\nThis misses a loss: {vanished:.0%} of the earlier individuals are of species "
+                "that the later years lack. They are in no community, and shares are of the rest."
+            )
     return blocks
 
 
