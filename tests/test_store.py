@@ -133,6 +133,19 @@ def test_opening_what_is_not_there_or_too_new(data, store):
         bd.open_run(store)
 
 
+def test_a_study_of_format_1_opens_whole_and_takes_new_plots(store):
+    shutil.unpack_archive(PROJECT / "tests" / "stores" / "format-1-study.zip", store)
+    run = bd.open_run(store).load()
+    assert set(run.children) == {"data", "communities", "posterior", "change", "groups", "cube"}
+    assert run["change"].pairs.item() == 12
+    assert run["cube"].r2_tree.notnull().all()
+    again = bd.predict(run, run["data"])
+    np.testing.assert_allclose(again.theta, run["posterior"].theta.sel(K=2), atol=0.03)
+    fitted = run["groups"].modelled.sel(sigma=1)
+    predicted = bd.predict_function(run, run["data"], sigma=1).predicted
+    np.testing.assert_allclose(predicted.sel(plot=fitted["plot"]), fitted)
+
+
 def test_a_store_of_format_1_opens_whole(store):
     shutil.unpack_archive(PROJECT / "tests" / "stores" / "format-1.zip", store)
     run = bd.open_run(store).load()

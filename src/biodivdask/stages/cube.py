@@ -22,7 +22,7 @@ from .shuffles import permutation_test
 
 class CubeStage:
     def __init__(self, groups: GroupsStage, settings: Cube) -> None:
-        groups.selection.require_folds()
+        groups.selection.require_folds("run the two methods apart")
         self.groups, self.settings = groups, settings
         self.basis = digest(groups.basis, groups.settings.seed, settings.min_share)
 

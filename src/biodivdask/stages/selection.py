@@ -111,7 +111,7 @@ class Selection:
                 "--location none; to go without the test, --permutations 0."
             )
         if self.settings.replicates:
-            self.require_folds()
+            self.require_folds("use --replicates 0")
             linked = np.unique(np.column_stack([survey.row, survey.unit]), axis=0)[:, 1]
             if (largest := np.bincount(linked).max()) > rows / FOLDS:
                 self.notes.append(
@@ -126,9 +126,9 @@ class Selection:
                 + " ".join(self.notes)
             )
 
-    def require_folds(self) -> None:
+    def require_folds(self, remedy: str) -> None:
         if (units := self.survey.unit.max() + 1) < FOLDS:
             raise InputError(
                 f"Too few plots to hold any out: repeated compositions and visits link them into "
-                f"{units} sets, and {FOLDS} are needed. Check --location, or use --replicates 0."
+                f"{units} sets, and {FOLDS} are needed. Check --location, or {remedy}."
             )
