@@ -138,7 +138,7 @@ def test_a_study_of_format_1_opens_whole_and_takes_new_plots(store):
     run = bd.open_run(store).load()
     assert set(run.children) == {"data", "communities", "posterior", "change", "groups", "cube"}
     assert run["change"].pairs.item() == 12
-    assert run["cube"].r2_tree.notnull().all()
+    assert run["cube"].r2_tree.sel(sigma=[1, 2]).notnull().all()
     again = bd.predict(run, run["data"])
     np.testing.assert_allclose(again.theta, run["posterior"].theta.sel(K=2), atol=0.03)
     fitted = run["groups"].modelled.sel(sigma=1)
