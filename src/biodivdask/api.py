@@ -16,11 +16,12 @@ from .inputs.read import Data, as_dataset, as_windows
 from .inputs.study_file import read_study
 from .pipeline import Analysis
 from .queries import new_plots
+from .settings import Settings
 from .stages.prediction import PredictionStage
 from .store.folder import Location, Store
 from .store.runs import open_run, parts_of
 from .store.shards import ResultsInMemory
-from .study import Change, Comparison, Folding, Grouping, Settings, Sweep, TreeResources
+from .study import Change, Comparison, Folding, Grouping, Sweep, TreeResources
 
 _DEFAULT = Sweep()
 _SIGNS = {"posterior": "phi_draws", "groups": "presence"}  # a variable that only this part has

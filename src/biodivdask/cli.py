@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError
 
 if TYPE_CHECKING:
-    from .study import Settings, Study
+    from .settings import Settings
+    from .study import Study
 
 COMMANDS = {
     "demo": "run the whole job on a small simulated inventory",

@@ -8,7 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from ..errors import InputError
-from ..study import Change, Grouping, Settings, Study, TableLayout
+from ..settings import Settings
+from ..study import Change, Grouping, Study, TableLayout
 from .fia.read import read_fia
 from .fia.tables import looks_like_fia
 from .species import with_unsurveyed

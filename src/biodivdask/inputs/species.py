@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ..errors import InputError, some
 from ..study import Coverage
-from .dataset import counts_variable, size_of, sparse_counts, text
+from .dataset import counts_variable, read_with, size_of, sparse_counts, text
 from .delimited import read_pairs
 from .lookalikes import names_species, plain_spelling
 from .variables import per_plot
@@ -66,8 +66,12 @@ def with_unsurveyed(surveys: Sequence[xr.Dataset], coverage: Coverage) -> list[x
     for (column, value, _), *plots in zip(rules, *selected, strict=True):
         if not any(map(len, plots)):
             raise InputError(f"--unsurveyed names the {column} {value!r}, but no plot has that.")
+    if not rules:
+        return list(surveys)
     return [
-        _marked(data, plots, [species for *_, species in rules]) if rules else data
+        _marked(data, plots, [species for *_, species in rules]).assign_attrs(
+            read_with=json.dumps(read_with(data) | {"unsurveyed": rules})
+        )
         for data, plots in zip(surveys, selected, strict=True)
     ]
 
