@@ -65,9 +65,10 @@ def _lanes_of(rows: Any) -> Lanes:
     return Lanes(rows.dtype.size // 4, types.float32)
 
 
-def _pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, vector: Any = None) -> Any:
     rows = context.make_array(signature.args[0])(context, builder, args[0])
-    vector = context.get_value_type(_lanes_of(signature.args[0]))
+    if vector is None:
+        vector = context.get_value_type(_lanes_of(signature.args[0]))
     row = context.cast(builder, args[1], signature.args[1], types.intp)
     return builder.gep(builder.bitcast(rows.data, vector.as_pointer()), [row])
 
@@ -108,18 +109,12 @@ def store(typing: Any, rows: Any, row: Any, vector: Any) -> Any:
     return types.void(rows, row, vector), build
 
 
-def _bytes_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    rows = context.make_array(signature.args[0])(context, builder, args[0])
-    row = context.cast(builder, args[1], signature.args[1], types.intp)
-    return builder.gep(builder.bitcast(rows.data, _BYTES.as_pointer()), [row])
-
-
 @intrinsic
 def load_bytes(typing: Any, rows: Any, row: Any) -> Any:
     """A row of 16 uint8, as float32."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        row = builder.load(_bytes_pointer(context, builder, signature, args), align=1)
+        row = builder.load(_pointer(context, builder, signature, args, _BYTES), align=1)
         return builder.uitofp(row, context.get_value_type(signature.return_type))
 
     return Lanes(_BYTES.count, types.float32)(rows, row), build
@@ -129,7 +124,7 @@ def load_bytes(typing: Any, rows: Any, row: Any) -> Any:
 def store_bytes(typing: Any, rows: Any, row: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         row = builder.fptoui(args[2], _BYTES)
-        builder.store(row, _bytes_pointer(context, builder, signature, args), align=1)
+        builder.store(row, _pointer(context, builder, signature, args, _BYTES), align=1)
 
     return types.void(rows, row, vector), build
 

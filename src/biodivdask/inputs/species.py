@@ -62,12 +62,12 @@ def require_recorded(data: xr.Dataset, *others: xr.Dataset) -> None:
 def with_unsurveyed(surveys: Sequence[xr.Dataset], coverage: Coverage) -> list[xr.Dataset]:
     """Each survey with NaN for the species that it did not cover, in all its plots or in some."""
     rules = _rules(coverage.unsurveyed)
+    if not rules:
+        return list(surveys)
     selected = [[_plots_with(data, *rule[:2]) for rule in rules] for data in surveys]
     for (column, value, _), *plots in zip(rules, *selected, strict=True):
         if not any(map(len, plots)):
             raise InputError(f"--unsurveyed names the {column} {value!r}, but no plot has that.")
-    if not rules:
-        return list(surveys)
     return [
         _marked(data, plots, [species for *_, species in rules]).assign_attrs(
             read_with=json.dumps(read_with(data) | {"unsurveyed": rules})

@@ -6,7 +6,7 @@ from ..communities.em import Smoothing, climb
 from ..communities.model import Cells, Mixture, Tally
 from .assignments import LANES
 from .chains import Chains
-from .pooling import interval
+from .pooling import INTERVAL, interval
 
 FIRST_SWEEPS = 40
 SETTLING_SWEEPS = 12  # after each change of phi
@@ -35,7 +35,7 @@ def fold_in(
             imputed[:, batch, draw] = rng.poisson(expected.clip(max=1e15))
     theta, imputed = (d.reshape(*d.shape[:-3], len(phi) * DRAWS_EACH) for d in (theta, imputed))
     theta_low, theta_high = interval(theta, -1).astype(np.float32)
-    low, middle, high = np.quantile(imputed, [0.025, 0.5, 0.975], axis=-1, method="inverted_cdf")
+    low, high, middle = np.quantile(imputed, [*INTERVAL, 0.5], axis=-1, method="inverted_cdf")
     return {
         "theta": theta.mean(axis=-1),
         "theta_low": theta_low,

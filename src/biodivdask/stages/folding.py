@@ -1,4 +1,4 @@
-"""_Shared plots into a posterior, in shards of plots."""
+"""Folding plots into a posterior, in shards of plots."""
 
 from itertools import pairwise
 from typing import NamedTuple
