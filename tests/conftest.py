@@ -7,6 +7,7 @@ from hypothesis import settings
 import biodivdask as bd
 from biodivdask.cli import main
 
+from .datamart import StandIn
 from .support import DATA, write_minnesota
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -42,6 +43,13 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def datamart(shared):
+    with StandIn() as server:
+        server.release(shared / "fia" / "older_release" / "RI_CSV.zip")
+        yield server
 
 
 @pytest.fixture

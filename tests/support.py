@@ -1,10 +1,12 @@
 """Real data and plain reference code, shared by the tests and the benchmarks."""
 
 import os
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import xarray as xr
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
@@ -71,3 +73,26 @@ def halved(counts, seed=0):
     missing = rng.permuted(np.tile(np.arange(counts.shape[1]) % 2 == 0, (len(counts), 1)), axis=1)
     missing[::2] = False
     return np.where(missing, np.nan, counts)
+
+
+def wait_for(condition, pause=0.002):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(pause)
+
+
+def alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def listening(processes):
+    return {
+        connection.laddr.ip
+        for process in processes
+        for connection in process.net_connections()
+        if connection.status == psutil.CONN_LISTEN
+    }

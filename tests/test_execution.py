@@ -3,7 +3,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
@@ -12,6 +11,8 @@ from distributed import Client, get_task_stream
 
 import biodivdask as bd
 from biodivdask.simulation import simulate_forest, write_inventory
+
+from .support import alive, listening, wait_for
 
 SWEEP = {"k": "3:10", "replicates": 4, "intervals": "none"}
 SHARDS = 32
@@ -38,13 +39,6 @@ def stored(store):
     return bd.open_run(store)["communities"].to_dataset()
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
-
-
 @pytest.fixture
 def start(inventory, tmp_path):
     """Start the command on two workers, and return once a path like this is in the store."""
@@ -64,13 +58,6 @@ def start(inventory, tmp_path):
     wait_for(lambda: not any(map(alive, started)))
 
 
-def alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
 def test_one_worker_and_two_agree(inventory, expected, tmp_path, cli):
     assert cli(*arguments(inventory, tmp_path, "--workers", 2))[0] == 0
     xr.testing.assert_identical(stored(tmp_path), expected)
@@ -85,7 +72,7 @@ def test_an_existing_scheduler_gets_the_data_once_and_long_shards_first(
     with Client(cluster) as client:
         transfers = client.run(lambda dask_worker: len(dask_worker.transfer_incoming_log))
     assert sorted(transfers.values()) == [0, 1]
-    finished = sorted((tmp_path / "shards").iterdir(), key=lambda path: path.stat().st_mtime_ns)
+    finished = sorted(tmp_path.glob("shards/K*"), key=lambda path: path.stat().st_mtime_ns)
     assert finished[0].name.startswith("K10-")
     assert finished[-1].name.startswith("K3-")
 
@@ -108,7 +95,7 @@ def test_a_rerun_after_kill_9_gives_the_unbroken_run(
     driver, _ = start(moment)
     driver.send_signal(signal.SIGKILL)
     driver.communicate()
-    done = len(list(tmp_path.glob("shards/*")))
+    done = len(list(tmp_path.glob("shards/K*")))
     assert bd.runs(tmp_path).empty
     status, _, progress = cli(*arguments(inventory, tmp_path))
     assert status == 0
@@ -117,16 +104,11 @@ def test_a_rerun_after_kill_9_gives_the_unbroken_run(
 
 
 def test_a_run_listens_on_loopback_only_and_stops_on_ctrl_c(start):
-    driver, processes = start("shards/*")
-    listening = {
-        connection.laddr.ip
-        for process in processes
-        for connection in process.net_connections()
-        if connection.status == psutil.CONN_LISTEN
-    }
+    driver, processes = start("shards/K*")
+    addresses = listening(processes)
     os.killpg(driver.pid, signal.SIGINT)
     _, errors = driver.communicate()
-    assert listening == {"127.0.0.1"}
+    assert addresses == {"127.0.0.1"}
     assert driver.returncode == 130
     assert "Traceback" not in errors
 

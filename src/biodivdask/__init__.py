@@ -5,14 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import fit_change, fit_communities, fit_groups, fit_posterior, predict, run_study
-    from .errors import InputError
+    from .errors import InputError, RunError
+    from .inputs.fetch import fetch_fia
     from .inputs.fia.read import read_fia
     from .inputs.table import read_table
     from .queries import motif_table, predict_function
     from .store.runs import open_run, runs
+    from .store.stack import stack_runs
 
 __all__ = [
     "InputError",
+    "RunError",
+    "fetch_fia",
     "fit_change",
     "fit_communities",
     "fit_groups",
@@ -25,24 +29,21 @@ __all__ = [
     "read_table",
     "run_study",
     "runs",
+    "stack_runs",
 ]
 
 # Imported on first use, so that `biodivdask --help` need not wait for numba and Dask.
-_MODULES = {
-    "InputError": "errors",
-    "fit_change": "api",
-    "fit_communities": "api",
-    "fit_groups": "api",
-    "fit_posterior": "api",
-    "motif_table": "queries",
-    "open_run": "store.runs",
-    "predict": "api",
-    "predict_function": "queries",
-    "read_fia": "inputs.fia.read",
-    "read_table": "inputs.table",
-    "run_study": "api",
-    "runs": "store.runs",
+_EXPORTS = {
+    "api": "fit_change fit_communities fit_groups fit_posterior predict run_study",
+    "errors": "InputError RunError",
+    "inputs.fetch": "fetch_fia",
+    "inputs.fia.read": "read_fia",
+    "inputs.table": "read_table",
+    "queries": "motif_table predict_function",
+    "store.runs": "open_run runs",
+    "store.stack": "stack_runs",
 }
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> Any:

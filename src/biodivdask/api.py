@@ -1,6 +1,5 @@
 """Fitting from Python."""
 
-import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -15,8 +14,8 @@ from .execution.shards import Runner
 from .inputs.read import Data, as_dataset, as_windows
 from .inputs.study_file import read_study
 from .pipeline import Analysis
+from .progress import Progress
 from .queries import new_plots
-from .settings import Settings
 from .stages.prediction import PredictionStage
 from .store.folder import Location, Store
 from .store.runs import open_run, parts_of
@@ -47,7 +46,7 @@ def fit_communities(
     """
     if store is None and settings.setdefault("intervals", "none") != "none":
         raise InputError("Intervals would be lost without a store. Give one, or use fit_posterior.")
-    resources = _resources(settings)
+    resources = TreeResources.take(settings)
     sweep = Sweep.checked(k=k, replicates=replicates, **settings)
     return _fit(
         "communities", lambda: Analysis([as_dataset(data)], sweep), store, resources, progress
@@ -67,7 +66,7 @@ def fit_posterior(
     Its own settings are `intervals="selected"` (or "all", or a list of K), `prior="learned"` (or
     "uniform"), `sweeps` and `starts=2`.
     """
-    resources = _resources(settings)
+    resources = TreeResources.take(settings)
     sweep = Sweep.checked(k=k, **settings)
     if sweep.intervals == "none":
         raise InputError("With no intervals there is no posterior. Use fit_communities.")
@@ -90,7 +89,8 @@ def fit_change(
     own. The other settings are `time="year"`, `region`, `bins`, `bin_degrees=0.5`, and those of
     `fit_posterior`.
     """
-    resources, own = _resources(settings), _take(settings, Change)
+    resources = TreeResources.take(settings)
+    own = {name: settings.pop(name) for name in Change.model_fields if name in settings}
     sweep = Sweep.checked(**settings)
     if isinstance(baseline, xr.Dataset | xr.DataArray | xr.DataTree | pd.DataFrame):
         change, read = Comparison.checked(**own), lambda: [as_dataset(baseline), as_dataset(data)]
@@ -110,7 +110,7 @@ def predict(
     `run` is an opened run, a store, or the result of `fit_posterior` or `fit_groups`. The
     settings are `k` (default: the selected one), `seed`, `workers` and `scheduler`.
     """
-    resources, folding = _resources(settings), Folding.checked(**settings)
+    resources, folding = TreeResources.take(settings), Folding.checked(**settings)
     if isinstance(run, xr.DataTree) and run.is_leaf:
         run = run.to_dataset()
     if isinstance(run, xr.Dataset):
@@ -119,7 +119,7 @@ def predict(
         parts = parts_of(run if isinstance(run, xr.DataTree) else open_run(run))
     fitted = [parts[name] for name in _SIGNS if name in parts]
     stage = PredictionStage(parts, new_plots(data, *fitted), folding.k)
-    with Runner(ResultsInMemory(), resources, sys.maxsize, progress, processes=False) as runner:
+    with Runner(ResultsInMemory(), resources, Progress(progress)) as runner:
         return stage.run(runner, folding.seed)
 
 
@@ -139,7 +139,7 @@ def fit_groups(
     `partition`, `max_groups`, `replicates=10`, `permutations`, `importance=False` and `seed=0`.
     `data`, `store`, `workers` and `scheduler` are as in `fit_communities`.
     """
-    resources = _resources(settings)
+    resources = TreeResources.take(settings)
     groups = Grouping.checked(function=function, **settings)
     return _fit(
         "groups",
@@ -163,15 +163,7 @@ def run_study(
     """Run a TOML study, and open its run. `store` and `seed` replace those of the file."""
     resources = TreeResources.checked(workers=workers, scheduler=scheduler, split=split)
     checked = read_study(Path(study).expanduser(), seed, store)
-    return pipeline.run_study(checked, resources, progress, processes=False)
-
-
-def _take(settings: dict[str, Any], model: type[Settings]) -> dict[str, Any]:
-    return {name: settings.pop(name) for name in model.model_fields if name in settings}
-
-
-def _resources(settings: dict[str, Any]) -> TreeResources:
-    return TreeResources.checked(**_take(settings, TreeResources))
+    return pipeline.run_study(checked, resources, Progress(progress), processes=False).run
 
 
 def _fit(
@@ -183,8 +175,8 @@ def _fit(
 ) -> xr.Dataset:
     """The data is read only once the store is known to be writable."""
     if store is None:
-        result = plan().compute(ResultsInMemory(), resources, progress, processes=False)[part]
+        result = plan().compute(Runner(ResultsInMemory(), resources, Progress(progress)))[part]
         return result if part == "groups" else result.load(scheduler="synchronous")
     folder = Store(store)
-    folder.require_writable()
-    return plan().publish(folder, resources, progress, processes=False)[part].to_dataset()
+    with pipeline.working_in(folder, None, resources, Progress(progress), False) as runner:
+        return plan().publish(folder, runner).run[part].to_dataset()

@@ -1,11 +1,13 @@
 """An analysis from checked data to a published run: plan, compute, assemble and publish."""
 
 import json
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import xarray as xr
 
 from . import __version__
@@ -13,32 +15,74 @@ from .errors import InputError
 from .execution.shards import Runner, digest
 from .inputs.dataset import block_rows, read_with
 from .inputs.prepare import prepare_counts
-from .inputs.read import read_inputs
+from .inputs.read import fetch_inputs, read_inputs
 from .inputs.species import require_recorded
+from .progress import Progress
 from .stages.change import ChangeStage
+from .stages.columns import extracted
 from .stages.communities import CommunitiesStage
 from .stages.cube import CubeStage
 from .stages.groups import GroupsStage
 from .stages.posterior import PosteriorStage
 from .stages.prediction import PredictionStage
+from .stages.revision import RevisionStage
+from .store.claims import claimed
 from .store.folder import Store
 from .store.runs import latest_attrs, open_run, parts_of, publish, require_storable
-from .store.shards import ResultFiles, Results
+from .store.shards import ResultFiles
 from .study import Comparison, Cube, Folding, Grouping, Study, Sweep, TreeResources
 
+UNCHANGED = "Nothing has changed since the latest run."
 SHORTEST_FOR_PROCESSES = 0.02  # seconds of one tree search; they take about two to start
 
 
-def run_study(
-    study: Study, resources: TreeResources, progress: bool, processes: bool
-) -> xr.DataTree:
+class Outcome(NamedTuple):
+    run: xr.DataTree
+    path: str
+    new: bool
+
+
+def store_of(study: Study) -> Store:
+    if not (study.communities or study.groups):
+        raise InputError("The study asks for nothing. Add communities, groups or change.")
     if not study.store:
         raise InputError('Name a folder for the results, with --store or as store = "results".')
     store = Store(study.store)
     store.require_writable()
-    surveys = read_inputs(study)
-    analysis = Analysis(surveys, study.communities, study.groups, study.cube, study.change)
-    return analysis.publish(store, resources, progress, processes)
+    return store
+
+
+@contextmanager
+def working_in(
+    store: Store, study: str | None, resources: TreeResources, progress: Progress, processes: bool
+) -> Iterator[Runner]:
+    store.require_writable()
+    with (
+        claimed(store, study, progress.say),
+        Runner(ResultFiles(store), resources, progress, processes) as runner,
+    ):
+        yield runner
+
+
+def run_study(
+    study: Study,
+    resources: TreeResources,
+    progress: Progress,
+    processes: bool,
+    unattended_since: float | None = None,
+) -> Outcome:
+    """An unattended run uses no download from before it began, and heeds only its own study."""
+    store = store_of(study)
+    with working_in(store, study.name, resources, progress, processes) as runner:
+        paths = progress.stage("fetch", partial(fetch_inputs, study, progress, unattended_since))
+
+        def read() -> Analysis:
+            surveys = read_inputs(study, paths, partial(extracted, runner))
+            return Analysis(surveys, study.communities, study.groups, study.cube, study.change)
+
+        return progress.stage("read", read).publish(
+            store, runner, study.name, bool(unattended_since)
+        )
 
 
 def predict_into_store(
@@ -46,14 +90,13 @@ def predict_into_store(
 ) -> tuple[xr.Dataset, Path]:
     """Fold a study's inputs into a run of its store, and publish that beside the runs."""
     store = Store(study.store or "")
-    run = open_run(store.root, run_id)
-    store.require_writable()
-    stage = PredictionStage(parts_of(run), read_inputs(study)[0], settings.k)
-    require_storable(stage.data.drop_vars("counts"))
-    with Runner(ResultFiles(store), resources, sys.maxsize, True, processes=False) as runner:
+    with working_in(store, None, resources, Progress(), processes=False) as runner:
+        run = open_run(store.root, run_id)
+        stage = PredictionStage(parts_of(run), read_inputs(study)[0], settings.k)
+        require_storable(stage.data.drop_vars("counts"))
         prediction = stage.run(runner, settings.seed)
-    parts = _chunked({"data": stage.data, "prediction": prediction})
-    return prediction, publish(store, store.predictions, parts, {"run": run.attrs["id"]})
+        parts = _chunked({"data": stage.data, "prediction": prediction})
+        return prediction, publish(store, store.predictions, parts, {"run": run.attrs["id"]})
 
 
 def _chunked(parts: dict[str, xr.Dataset]) -> dict[str, xr.Dataset]:
@@ -91,19 +134,16 @@ class Analysis:
         self.posterior = PosteriorStage(sweep) if sweep else None
         self.change = ChangeStage(sweep, surveys[0], change) if sweep and change else None
 
-    def compute(
-        self, results: Results, resources: TreeResources, progress: bool, processes: bool
-    ) -> dict[str, xr.Dataset]:
-        """Compute the shards that `results` lacks, and give the groups of a run, partly lazy."""
-        tasks = sys.maxsize
+    def compute(self, runner: Runner, earlier: np.ndarray | None = None) -> dict[str, xr.Dataset]:
+        """Compute the shards that are missing, and give the groups of a run, partly lazy."""
         if self.communities and not self.groups:
-            tasks = max(len(self.communities.shards), self.communities.settings.starts)
+            runner.most_tasks = max(len(self.communities.shards), self.communities.settings.starts)
         if self.groups and not self.communities:
-            processes &= self.groups.seconds > SHORTEST_FOR_PROCESSES
+            runner.processes &= self.groups.seconds > SHORTEST_FOR_PROCESSES
         parts = {}
-        with Runner(results, resources, tasks, progress, processes) as runner:
+        with runner:  # the cluster is let go before the run is written
             if self.communities and self.posterior:
-                parts["communities"] = fits = self.communities.run(runner)
+                parts["communities"] = fits = self.communities.run(runner, earlier)
                 selected = int(fits["selected_K"])
                 ks = {*self.communities.settings.sampled(selected), *[selected] * bool(self.change)}
                 if ks:
@@ -116,29 +156,45 @@ class Analysis:
                 parts["cube"] = self.cube.run(runner, parts["communities"], parts["groups"])
         return parts
 
-    def publish(
-        self, store: Store, resources: TreeResources, progress: bool, processes: bool
-    ) -> xr.DataTree:
-        """Compute and publish a run, unless the latest run is this very one, and open it."""
-        require_storable(self.data.drop_vars("counts"))
-        data = self.data.copy()
-        hashes = data.attrs.pop("input_hashes", "{}")
-        study: dict[str, Any] = {"inputs": list(json.loads(hashes)), **read_with(data)}
+    def record(self, name: str | None) -> dict[str, str]:
+        """What a run says of itself, with a hash of all that it depends on."""
+        hashes = self.data.attrs.get("input_hashes", "{}")
+        study: dict[str, Any] = {"inputs": list(json.loads(hashes)), **read_with(self.data)}
         stages = {
             "communities": self.communities,
             "groups": self.groups,
             "cube": self.cube,
             "change": self.change,
         }
-        study |= {name: stage.settings.model_dump() for name, stage in stages.items() if stage}
+        study |= {key: stage.settings.model_dump() for key, stage in stages.items() if stage}
         bases = [stage.basis for stage in (*stages.values(), self.posterior) if stage]
-        described = data.drop_vars("counts").to_dict()
-        fingerprint = digest(__version__, bases, self._cells, study, hashes, described)
-        latest = latest_attrs(store)
-        if latest.get("fingerprint") == fingerprint:
-            if progress:
-                print("Nothing has changed since the latest run.", file=sys.stderr)
-            return open_run(store.root, latest["id"])
-        parts = {"data": data, **self.compute(ResultFiles(store), resources, progress, processes)}
-        attrs = {"study": json.dumps(study), "input_hashes": hashes, "fingerprint": fingerprint}
-        return open_run(publish(store, store.runs, _chunked(parts), attrs))
+        described = self.data.drop_vars("counts").to_dict()
+        fingerprint = digest(__version__, name, bases, self._cells, study, described)
+        record = {"study": json.dumps(study), "input_hashes": hashes, "fingerprint": fingerprint}
+        return record | {"name": name} if name else record
+
+    def publish(
+        self, store: Store, runner: Runner, name: str | None = None, own_runs_only: bool = False
+    ) -> Outcome:
+        """Compute and publish a run, unless the latest run is this very one.
+
+        A run with the `name` of a study follows that study's previous run.
+        """
+        require_storable(self.data.drop_vars("counts"))
+        record, latest = self.record(name), latest_attrs(store, name if own_runs_only else None)
+        if latest.get("fingerprint") == record["fingerprint"]:
+            runner.progress.say(UNCHANGED)
+            path = store.runs / f"{latest['id']}.zarr"
+            return Outcome(open_run(path), str(path), new=False)
+        previous = latest_attrs(store, name).get("id") if name else None
+        revision = RevisionStage(self.data, open_run(store.root, previous) if previous else None)
+        parts = runner.progress.stage("fit", partial(self.compute, runner, revision.earlier_phi))
+
+        def write() -> Path:
+            data = self.data.copy()
+            data.attrs.pop("input_hashes", None)
+            groups = {"data": data, **parts} | ({"revision": revision.run(parts)} if name else {})
+            return publish(store, store.runs, _chunked(groups), record)
+
+        path = runner.progress.stage("publish", write)
+        return Outcome(open_run(path), str(path), new=True)

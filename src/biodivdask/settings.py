@@ -1,5 +1,6 @@
 """Checking settings: the ways that a value may be written, and plain messages for faults."""
 
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
@@ -47,7 +48,15 @@ def _names(value: Any) -> Any:
 
 
 def _paths(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    """As text, since a Path would lose a slash of s3://."""
+    values = [value] if isinstance(value, str | os.PathLike) else value
+    if not isinstance(values, Iterable):
+        return values
+    return [os.fspath(each) if isinstance(each, os.PathLike) else each for each in values]
+
+
+def _years(value: Any) -> Any:
+    return "latest" if str(value).strip().lower() == "latest" else _window(value)
 
 
 def _coverage(value: Any) -> Any:
@@ -86,10 +95,11 @@ def _labelled(value: Any) -> Any:
 
 Integers = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(_integers)]
 Window = Annotated[tuple[int, int], BeforeValidator(_window)]
+Years = Annotated[tuple[int, int] | Literal["latest"], BeforeValidator(_years)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 Weights = Annotated[tuple[Annotated[float, Field(gt=0)], ...], BeforeValidator(_numbers)]
 Partition = Annotated[dict[str, str] | Path | None, BeforeValidator(_labelled)]
-Paths = Annotated[tuple[Path, ...], BeforeValidator(_paths), Field(min_length=1)]
+Paths = Annotated[tuple[str, ...], BeforeValidator(_paths), Field(min_length=1)]
 Unsurveyed = Annotated[Names | Path | dict[str, dict[str, Names]], BeforeValidator(_coverage)]
 Intervals = Annotated[
     Literal["selected", "all", "none"] | tuple[int, ...], BeforeValidator(_intervals)
@@ -117,6 +127,13 @@ class Settings(BaseModel):
             reason = fault["msg"].removeprefix("Value error, ")
             shown = "" if hasattr(fault["input"], "items") else f" = {fault['input']!r}"
             raise InputError(f"{key}{shown}: {reason}" if key else reason) from None
+
+    @classmethod
+    def take(cls, values: dict[str, Any]) -> Self:
+        """From the values that are this model's own, which are removed."""
+        return cls.checked(
+            **{name: values.pop(name) for name in cls.model_fields if name in values}
+        )
 
     @classmethod
     def names(cls) -> list[str]:

@@ -1,8 +1,9 @@
 """What to compute. Each setting is declared once, for the CLI and for Python alike."""
 
+from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from .errors import InputError
 from .settings import (
@@ -16,6 +17,7 @@ from .settings import (
     Unsurveyed,
     Weights,
     Window,
+    Years,
 )
 
 PAPER_K = range(3, 27)
@@ -26,8 +28,10 @@ MACROPLOT_DESIGNS = {501, 502}
 class FiaFilter(Settings):
     """FIA input"""
 
-    years: Window | None = Field(
-        default=None, description="inventory years, such as 2008:2012 (default: all)"
+    years: Years | None = Field(
+        default=None,
+        description="inventory years, such as 2008:2012, or latest for the newest complete five "
+        "(default: all)",
     )
     min_diameter: float = Field(default=5.0, ge=0, description="smallest tree counted, in inches")
     max_diameter: float | None = Field(
@@ -53,6 +57,25 @@ class FiaFilter(Settings):
                 "comparable with those of other designs. Analyse them in a run of their own."
             )
         return self
+
+
+class DataMart(Settings):
+    """Downloading FIA data"""
+
+    datamart: str = Field(
+        default="https://apps.fs.usda.gov/fia/datamart", description="address of the DataMart"
+    )
+    downloads: Path | None = Field(
+        default=None, description="folder for the copies (default: in your user cache)"
+    )
+    attempts: int = Field(default=6, ge=1, le=100, description="at each file, with growing pauses")
+
+    @field_validator("datamart")
+    @classmethod
+    def _web_address(cls, address: str) -> str:
+        if not address.lower().startswith(("https://", "http://")):
+            raise ValueError("give an address that starts with https://")
+        return address.rstrip("/").removesuffix("/CSV")
 
 
 class TableLayout(Settings):
@@ -142,15 +165,11 @@ class Change(Comparison):
     """Change"""
 
     baseline: Window = Field(description="the earlier years, such as 2003:2007; they are folded in")
-    years: Window = Field(description="the later years, such as 2008:2012; they are fitted")
-
-    @property
-    def windows(self) -> list[tuple[int, int]]:
-        return [self.baseline, self.years]
+    years: Years = Field(description="the later years, such as 2008:2012; they are fitted")
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
-        if self.baseline[1] >= self.years[0]:
+        if self.years != "latest" and self.baseline[1] >= self.years[0]:
             raise ValueError("the baseline must end before the later years begin")
         return self
 
@@ -254,9 +273,41 @@ class TreeResources(Resources):
     )
 
 
-class Study(Coverage):
-    inputs: Paths
-    store: str | None = None
+class Schedule(Settings):
+    """When to run"""
+
+    cron: str = Field(description='minute, hour, day, month and weekday, such as "0 3 * * 1"')
+    timezone: str | None = Field(
+        default=None, description="such as America/Chicago (default: this machine's)"
+    )
+    now: bool = Field(default=False, description="also run once at the start")
+    retries: int = Field(default=3, ge=0, le=10, description="of a stage, after an outage")
+    retry_minutes: float = Field(
+        default=5, ge=0, description="before the first retry; each further one waits twice as long"
+    )
+
+
+class Server(Settings):
+    """The Prefect server that starts when PREFECT_API_URL is not set"""
+
+    server_folder: Path | None = Field(
+        default=None, description="for its database and password (default: in your user data)"
+    )
+    port: int | None = Field(
+        default=None, ge=1, le=65535, description="on loopback (default: 4200, or any that is free)"
+    )
+
+
+class Study(Coverage, DataMart):
+    """What to compute"""
+
+    inputs: Paths = Field(description="files and folders, or fia:MN,IN, fia:east or fia:all")
+    store: str | None = Field(default=None, description="folder for the results")
+    name: str | None = Field(
+        default=None,
+        min_length=1,
+        description="runs of one name follow each other (default: the study file's name)",
+    )
     fia: FiaFilter = FiaFilter()
     table: TableLayout = TableLayout()
     communities: Sweep | None = None
@@ -268,6 +319,6 @@ class Study(Coverage):
     def _consistent(self) -> Self:
         if self.change and self.fia.years not in (None, self.change.years):
             raise ValueError("fia.years and change.years differ. Give only change.years")
-        if "cube" in self.model_fields_set and not (self.communities and self.groups):
+        if self.cube != Cube() and not (self.communities and self.groups):
             raise ValueError("[cube] needs both [communities] and [groups]")
         return self

@@ -7,19 +7,37 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+SAME = 0.5  # the least similarity at which a community of another run is the same one
+
+
+def pairs(
+    reference: np.ndarray, phi: np.ndarray, least: float = 0
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows of the reference, their partners in phi, and their Bray-Curtis similarity.
+
+    A reference may add up to less than 1, if it has species that phi lacks.
+    """
+    lacking = 1 - reference.sum(axis=1, keepdims=True, dtype=float)
+    similarity = np.maximum(1 - (cdist(reference, phi, "cityblock") + lacking) / 2, 0)
+    rows, partners = linear_sum_assignment(similarity * (similarity >= least), maximize=True)
+    close = similarity[rows, partners] >= least
+    return rows[close], partners[close], similarity[rows, partners][close]
+
 
 def match(reference: np.ndarray, phi: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each reference community, its partner in phi and their Bray-Curtis similarity."""
-    similarity = 1 - cdist(reference, phi, "cityblock") / 2
-    rows, partners = linear_sum_assignment(similarity, maximize=True)
-    return partners, similarity[rows, partners]
+    """For each reference community, its partner in phi and their similarity."""
+    return pairs(reference, phi)[1:]
 
 
-def order_after(smaller: np.ndarray, phi: np.ndarray, share: np.ndarray) -> np.ndarray:
-    """Order a fit's communities: those of a smaller K keep their places, the rest go by size."""
-    inherited, _ = match(smaller, phi)
-    by_size = np.argsort(-share, kind="stable")
-    return np.concatenate([inherited, by_size[~np.isin(by_size, inherited)]])
+def order_after(
+    reference: np.ndarray, phi: np.ndarray, share: np.ndarray, least: float = 0
+) -> np.ndarray:
+    """Order a fit's communities: in their partners' places where it has those, the rest by size."""
+    rows, partners, _ = pairs(reference, phi, least)
+    order, by_size = np.full(len(phi), -1), np.argsort(-share, kind="stable")
+    order[rows[rows < len(phi)]] = partners[rows < len(phi)]
+    order[order < 0] = by_size[~np.isin(by_size, order)]
+    return order
 
 
 def stability(replicates: Sequence[np.ndarray]) -> float:

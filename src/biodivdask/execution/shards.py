@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from distributed import Client, Future, as_completed
-from tqdm import tqdm
 
+from ..progress import Progress
 from ..store.shards import Results
 from ..study import TreeResources
 from .cluster import connect
@@ -43,25 +43,21 @@ class Runner(ExitStack):
         self,
         results: Results,
         resources: TreeResources,
-        tasks: int,
-        progress: bool,
-        processes: bool,
+        progress: Progress,
+        processes: bool = False,
     ) -> None:
         super().__init__()
-        self.results, self.resources, self._progress = results, resources, progress
-        self._tasks, self._processes = tasks, processes
+        self.results, self.resources, self.progress = results, resources, progress
+        self.processes, self.most_tasks = processes, sys.maxsize  # of a cluster yet to start here
         self._shared: dict[int, tuple[object, Future]] = {}
-
-    def say(self, line: str) -> None:
-        if self._progress:
-            print(line, file=sys.stderr)
 
     @cached_property
     def client(self) -> Client:
-        client = self.enter_context(connect(self.resources, self._tasks, self._processes))
+        client = self.enter_context(connect(self.resources, self.most_tasks, self.processes))
+        self.callback(vars(self).pop, "client", None)
         self.callback(self._shared.clear)
         if not client.nthreads():
-            self.say("The scheduler has no workers yet; waiting for one.")
+            self.progress.say("The scheduler has no workers yet; waiting for one.")
         return client
 
     def share(self, data: object) -> Future:
@@ -89,7 +85,7 @@ class Runner(ExitStack):
         """Save each missing shard as it ends, longest first. Without a noun, show no progress."""
         missing = [shard for shard in shards if not self.results.has(shard.name)]
         if noun and shards:
-            self.say(
+            self.progress.say(
                 f"{len(missing):,} {noun} to compute, {len(shards) - len(missing):,} already done."
             )
         if not missing:
@@ -101,21 +97,14 @@ class Runner(ExitStack):
             ): shard
             for shard in sorted(missing, key=lambda shard: -shard.cost)
         }
-        with tqdm(
-            total=sum(shard.cost for shard in missing),
-            desc=f"0/{len(missing)} {noun}",
-            bar_format="{desc} |{bar:30}| {elapsed} gone, {remaining} left",
-            mininterval=0.2 if sys.stderr.isatty() else 10,
-            smoothing=0.05,
-            disable=not (self._progress and noun),
-        ) as bar:
+        progress, cost = self.progress if noun else Progress(False), sum(s.cost for s in missing)
+        with progress.counting(noun or "", len(missing), cost) as advance:
             try:
                 for future in as_completed(pending, loop=self.client.loop):
                     shard = pending.pop(future)
-                    self.results.save(shard.name, _result(future, shard))
-                    done = len(missing) - len(pending)
-                    bar.set_description_str(f"{done}/{len(missing)} {noun}", False)
-                    bar.update(shard.cost)
+                    if arrays := _result(future, shard):
+                        self.results.save(shard.name, arrays)
+                    advance(shard.cost)
             finally:
                 for future in pending:
                     future.release()

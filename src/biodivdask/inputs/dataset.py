@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -108,12 +108,15 @@ def read_with(data: xr.Dataset) -> dict[str, Any]:
     return json.loads(data.attrs.get("read_with", "{}"))
 
 
-def with_sources(data: xr.Dataset, paths: Iterable[Path], **settings: Any) -> xr.Dataset:
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def with_sources(data: xr.Dataset, hashes: Mapping[Path, str], **settings: Any) -> xr.Dataset:
     """Record the files that were read, by content, and the settings that they were read with."""
-    hashes = {}
-    for path in dict.fromkeys(paths):
-        with path.open("rb") as file:
-            hashes[str(path)] = hashlib.file_digest(file, "sha256").hexdigest()
     return data.assign_attrs(
-        input_hashes=json.dumps(hashes), read_with=json.dumps(settings), read_size=size_of(data)
+        input_hashes=json.dumps({str(path): content for path, content in hashes.items()}),
+        read_with=json.dumps(settings),
+        read_size=size_of(data),
     )

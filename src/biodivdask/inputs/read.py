@@ -1,6 +1,7 @@
 """A study's inputs, whichever kind they are."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
@@ -8,10 +9,14 @@ import pandas as pd
 import xarray as xr
 
 from ..errors import InputError
+from ..progress import Progress
 from ..settings import Settings
-from ..study import Change, Grouping, Study, TableLayout
-from .fia.read import read_fia
-from .fia.tables import looks_like_fia
+from ..study import Change, FiaFilter, Grouping, Study, TableLayout
+from .dataset import read_with
+from .fetch import local_files
+from .fia.read import read_release
+from .fia.states import is_download
+from .fia.tables import Release, find_tables, looks_like_fia
 from .species import with_unsurveyed
 from .table import read_layout
 from .windows import split_by_year
@@ -30,35 +35,51 @@ def as_dataset(data: Data, groups: Grouping | None = None) -> xr.Dataset:
         case pd.DataFrame():
             return read_layout(data, TableLayout(), _wanted_columns(groups, None))
         case str() | os.PathLike():
-            return read_inputs(Study(inputs=(Path(data).expanduser(),), groups=groups))[-1]
+            return read_inputs(Study.checked(inputs=data, groups=groups))[-1]
     raise InputError(f"Give a Dataset, a DataFrame or one path, not a {type(data).__name__}.")
 
 
 def as_windows(data: Data, change: Change) -> list[xr.Dataset]:
     if isinstance(data, str | os.PathLike):
-        return read_inputs(Study(inputs=(Path(data).expanduser(),), change=change))
+        return read_inputs(Study.checked(inputs=data, change=change))
     if isinstance(data, pd.DataFrame):
         data = read_layout(data, TableLayout(), _wanted_columns(None, change), change.time)
     return split_by_year(as_dataset(data), change)
 
 
-def read_inputs(study: Study) -> list[xr.Dataset]:
-    """The data to fit, after its baseline if the study has one."""
-    for path in study.inputs:
-        if str(path).startswith("fia:"):
-            raise InputError(f"Cannot download {path}. Give the files from FIA's DataMart.")
-        if not path.exists():
-            raise InputError(f"There is no file or folder {path}.")
-    change = study.change
-    if len(study.inputs) > 1 or looks_like_fia(study.inputs[0]):
+def read_inputs(
+    study: Study,
+    paths: list[Path] | None = None,
+    prepare: Callable[[Release], Release] = lambda release: release,
+) -> list[xr.Dataset]:
+    """The data to fit, after its baseline if the study has one. `paths` are its fetched inputs."""
+    paths, change = paths or fetch_inputs(study, Progress()), study.change
+    if len(paths) > 1 or looks_like_fia(paths[0]):
         _refuse(study.table, "tables, but the input is read as FIA data")
-        windows = change.windows if change else [study.fia.years]
-        rules = [study.fia.model_dump() | {"years": years} for years in windows]
-        return with_unsurveyed([read_fia(study.inputs, **each) for each in rules], study)
+        with find_tables(paths) as release:
+            return with_unsurveyed(_windows(prepare(release), study.fia, change), study)
     _refuse(study.fia, "FIA data, but the input is a table")
     wanted, time = _wanted_columns(study.groups, change), change.time if change else None
-    [table] = with_unsurveyed([read_layout(study.inputs[0], study.table, wanted, time)], study)
+    [table] = with_unsurveyed([read_layout(paths[0], study.table, wanted, time)], study)
     return split_by_year(table, change) if change else [table]
+
+
+def fetch_inputs(study: Study, progress: Progress, since: float | None = None) -> list[Path]:
+    if any(map(is_download, study.inputs)):
+        _refuse(study.table, "tables, but the input is FIA data")
+    return local_files(study.inputs, study, progress, since)
+
+
+def _windows(release: Release, rules: FiaFilter, change: Change | None) -> list[xr.Dataset]:
+    if not change:
+        return [read_release(release, rules)]
+    earlier, later = (
+        read_release(release, rules.model_copy(update={"years": years}))
+        for years in (change.baseline, change.years)
+    )
+    if (first := read_with(later)["fia"]["years"][0]) <= change.baseline[1]:
+        raise InputError(f"The baseline must end before the latest years begin, in {first}.")
+    return [earlier, later]
 
 
 def _wanted_columns(groups: Grouping | None, change: Change | None) -> list[str]:

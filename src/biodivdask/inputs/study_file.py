@@ -7,6 +7,7 @@ from ..errors import InputError
 from ..store.folder import Location
 from ..study import Study
 from .delimited import reading
+from .fia.states import is_download, states_named
 
 
 def read_study(path: Path, seed: int | str | None, store: Location | None) -> Study:
@@ -27,18 +28,23 @@ def read_study(path: Path, seed: int | str | None, store: Location | None) -> St
     for section in map(settings.get, ("communities", "groups")):
         if isinstance(section, dict) and seed is not None:
             section["seed"] = seed
-    study = Study.checked(**settings)
+    study = Study.checked(**{"name": path.stem} | settings)
     if not (study.communities or study.groups):
         raise InputError(f"{path} asks for nothing. Add [communities], [groups] or [change].")
 
     def located(given: Path) -> Path:
-        return given if str(given).startswith("fia:") else path.parent / given.expanduser()
+        return path.parent / given.expanduser()
 
-    changes: dict[str, object] = {"inputs": tuple(map(located, study.inputs))}
-    if store is not None:
-        changes["store"] = str(store)
-    elif study.store and "://" not in study.store:
-        changes["store"] = str(located(Path(study.store)))
+    def source(given: str) -> str:
+        return given if is_download(given) or "://" in given else str(located(Path(given)))
+
+    if named := [given for given in study.inputs if is_download(given)]:
+        states_named(named)
+    changes: dict[str, object] = {"inputs": tuple(map(source, study.inputs))}
+    if store is not None or study.store:
+        changes["store"] = source(study.store or "") if store is None else str(store)
+    if study.downloads:
+        changes["downloads"] = located(study.downloads)
     if isinstance(study.unsurveyed, Path):
         changes["unsurveyed"] = located(study.unsurveyed)
     if study.groups and isinstance(study.groups.partition, Path):

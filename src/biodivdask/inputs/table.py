@@ -11,7 +11,7 @@ import xarray as xr
 
 from ..errors import InputError
 from ..study import Coverage, TableLayout
-from .dataset import require_unique, with_sources
+from .dataset import file_hash, require_unique, with_sources
 from .delimited import read_cells
 from .layouts import by_visit, interpret
 from .lookalikes import names_plots
@@ -52,7 +52,7 @@ def read_layout(
     cells = _tidy(cells)
     layout = by_visit(cells, layout, wanted, time) if time else layout
     data = interpret(cells, layout, wanted)
-    return with_sources(data, paths, table=layout.model_dump())
+    return with_sources(data, {path: file_hash(path) for path in paths}, table=layout.model_dump())
 
 
 def _frame_cells(frame: pd.DataFrame, layout: TableLayout) -> pd.DataFrame:

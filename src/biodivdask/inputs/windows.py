@@ -15,10 +15,12 @@ def split_by_year(data: xr.Dataset, settings: Change) -> list[xr.Dataset]:
             "read_fia keeps one visit of each plot. Give the path, or read each window and give "
             "the earlier Dataset as the baseline."
         )
+    if settings.years == "latest":
+        raise InputError("`latest` applies to FIA data. Give the later years as FIRST:LAST.")
     year, windows = numbers(per_plot(data, settings.time).to_series()), []
     if year.isna().any():
         raise InputError(f"Plot {year.isna().idxmax()!r} has no {settings.time}.")
-    for first, last in settings.windows:
+    for first, last in settings.baseline, settings.years:
         if not (within := ((first <= year) & (year < last + 1)).to_numpy()).any():
             raise InputError(
                 f"No plot was visited in {first}-{last}. The years run from {year.min():g} to "

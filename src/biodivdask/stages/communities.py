@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from scipy import sparse
 
-from ..communities.align import match, order_after, stability
+from ..communities.align import SAME, match, order_after, pairs, stability
 from ..communities.fit import fit
 from ..communities.model import Tally, aic
 from ..compiled.kernels import source_hash
@@ -34,10 +34,11 @@ class CommunitiesStage:
             for replicate in range(sweep.replicates)
         }
 
-    def run(self, runner: Runner) -> xr.Dataset:
+    def run(self, runner: Runner, earlier: np.ndarray | None = None) -> xr.Dataset:
+        """The communities at the selected K take the numbers of their likes in `earlier`."""
         runner.compute(_fit, self.tally, self.shards.values(), "fits")
         names = {labels: shard.name for labels, shard in self.shards.items()}
-        return _assemble(self.data, names, runner.results)
+        return _assemble(self.data, names, runner.results, earlier)
 
 
 def by_size(fits: xr.Dataset, replicate: int, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -57,8 +58,25 @@ def _fit(tally: Tally, **labels: int) -> dict[str, Any]:
     return fit(tally, **labels)._asdict()
 
 
+def _numbered(
+    results: Results, best: np.ndarray, earlier: np.ndarray | None, selected: int
+) -> list[np.ndarray]:
+    """The best phi at each K, in order. Numbers spread from the smallest K, or from `earlier`."""
+    phis, shares = ([results.load(name, array) for name in best] for array in ("phi", "share"))
+    if earlier is None or not len(pairs(earlier, phis[selected], SAME)[0]):
+        earlier, selected = np.empty((0, phis[0].shape[1])), 0
+    phis[selected] = phis[selected][order_after(earlier, phis[selected], shares[selected], SAME)]
+    for column in [*range(selected + 1, len(best)), *reversed(range(selected))]:
+        neighbour = phis[column - 1 if column > selected else column + 1]
+        phis[column] = phis[column][order_after(neighbour, phis[column], shares[column])]
+    return phis
+
+
 def _assemble(
-    data: xr.Dataset, shards: Mapping[tuple[int, int], str], results: Results
+    data: xr.Dataset,
+    shards: Mapping[tuple[int, int], str],
+    results: Results,
+    earlier: np.ndarray | None,
 ) -> xr.Dataset:
     """`shards` names the shard of each (replicate, K). theta and phi are left lazy."""
     replicates, ks = (sorted(set(labels)) for labels in zip(*shards, strict=True))
@@ -75,11 +93,11 @@ def _assemble(
     values["share"], values["agreement"] = np.full((2, *names.shape, most), np.nan)
 
     orders = {}
-    reference = np.empty((0, species))
-    for column, (k, best) in enumerate(zip(ks, values["best_replicate"], strict=True)):
+    best = names[values["best_replicate"], range(len(ks))]
+    references = _numbered(results, best, earlier, ks.index(values["selected_K"]))
+    for column, (k, reference) in enumerate(zip(ks, references, strict=True)):
         phis = [results.load(name, "phi") for name in names[:, column]]
         shares = [results.load(name, "share") for name in names[:, column]]
-        reference = phis[best][order_after(reference, phis[best], shares[best])]
         values["stability"][column] = stability(phis)
         for row, name in enumerate(names[:, column]):
             orders[name], values["agreement"][row, column, :k] = match(reference, phis[row])

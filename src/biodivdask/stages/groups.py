@@ -47,7 +47,7 @@ class GroupsStage:
             shard = f"{name}-{self.basis}"
             if not runner.results.has(shard):
                 if is_large(self.survey):
-                    runner.say(f"Searching the tree's {name.replace('-', ' ')}.")
+                    runner.progress.say(f"Searching the tree's {name.replace('-', ' ')}.")
                 runner.results.save(shard, {"group": compute()})
             return runner.results.load(shard, "group")
 

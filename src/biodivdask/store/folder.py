@@ -1,6 +1,7 @@
 """The store's folders, and moving finished work into them all at once."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from pathlib import Path
 from ..errors import InputError
 
 Location = str | os.PathLike[str]
+RUN = "[0-9]*T*Z.zarr"
 
 
 class Store:
@@ -17,7 +19,8 @@ class Store:
             raise InputError(f"The store must be a folder, not a URL: {location}")
         self.root = Path(location).expanduser()
         self.runs, self.shards, self.drafts = (self.root / n for n in ("runs", "shards", "drafts"))
-        self.predictions = self.root / "predictions"
+        self.predictions, self.live = self.root / "predictions", self.root / "live"
+        self.remote = False
 
     def require_writable(self) -> None:
         for folder in self.runs, self.shards, self.drafts:
@@ -28,6 +31,21 @@ class Store:
                 raise InputError(
                     f"Cannot write to the store {self.root}: {error.strerror}."
                 ) from None
+
+    def touch(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"")
+
+    def unfinished(self) -> list[Path]:
+        runs = (path for folder in (self.runs, self.predictions) for path in folder.glob(RUN))
+        return [path for path in runs if not (path / "zarr.json").exists()]
+
+    def remove(self, path: Path) -> None:
+        if path.is_dir():
+            (path / "zarr.json").unlink(missing_ok=True)  # from here on, it is no run
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
     @contextmanager
     def drafting(self, final: Path) -> Iterator[Path]:

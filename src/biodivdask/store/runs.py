@@ -15,7 +15,7 @@ import xarray as xr
 import zarr
 
 from ..errors import InputError, some
-from .folder import Location, Store
+from .folder import RUN, Location, Store
 from .schema import FORMAT_VERSION
 
 _LIBRARIES = [
@@ -69,25 +69,36 @@ def publish(
     return path
 
 
-def latest_attrs(store: Store) -> Mapping[str, Any]:
-    """The latest run's own record, or nothing if there is no run."""
-    paths = list(_published(store).values())
-    return zarr.open_group(paths[-1], mode="r").attrs.asdict() if paths else {}
+def attrs_of(path: Path) -> Mapping[str, Any]:
+    return json.loads((path / "zarr.json").read_bytes())["attributes"]
 
 
-def open_run(store: Location, run: str | None = None) -> xr.DataTree:
-    """Open a store's latest run, the one with this id, or a run's own path. Arrays are lazy."""
-    path = Path(store)
-    if run is None and path.parent.name == "runs" and path.suffix == ".zarr":
-        store, run = path.parent.parent, path.stem
-    published = _published(Store(store))
-    if not published:
-        raise InputError(f"There is no run in {store}.")
-    if run is not None and run not in published:
-        raise InputError(f"There is no run {run!r} in {store}. It has {some(reversed(published))}.")
-    tree = xr.open_datatree(published[run or max(published)], engine="zarr", chunks=None)
+def latest_attrs(store: Store, study: str | None = None) -> Mapping[str, Any]:
+    """The record of the latest run, or of a study's latest; nothing if there is none."""
+    records = map(attrs_of, reversed(published(store).values()))
+    return next((attrs for attrs in records if study in (None, attrs.get("name"))), {})
+
+
+def open_run(store: Location, run: str | None = None, *, study: str | None = None) -> xr.DataTree:
+    """Open a store's latest run, a study's, the one with this id, or a run's own path, lazily."""
+    folder = Store(store)
+    if run is None and folder.root.parent.name == "runs" and folder.root.suffix == ".zarr":
+        folder, run = Store(folder.root.parent.parent), folder.root.stem
+    if not (paths := published(folder)):
+        raise InputError(f"There is no run in {folder.root}.")
+    if study and not (run := run or latest_attrs(folder, study).get("id")):
+        raise InputError(f"There is no run of the study {study!r} in {folder.root}.")
+    if run is not None and run not in paths:
+        raise InputError(
+            f"There is no run {run!r} in {folder.root}. It has {some(reversed(paths))}."
+        )
+    tree = xr.open_datatree(str(paths[run or max(paths)]), engine="zarr", chunks=None)
     if tree.attrs["format_version"] > FORMAT_VERSION:
         raise InputError(f"Run {tree.attrs['id']} was written by a newer biodivdask. Upgrade it.")
+    for group in tree.children.values():
+        for dim, index in group.indexes.items():
+            if group[dim].dtype.kind == "T":  # with NumPy's own strings, idxmax and joins fail
+                group.coords[dim] = index.to_numpy(object)
     return tree
 
 
@@ -95,23 +106,34 @@ def parts_of(run: xr.DataTree) -> dict[str, xr.Dataset]:
     return {name: part.to_dataset() for name, part in run.children.items()}
 
 
+def best_fit(fits: xr.Dataset, k: int | None = None) -> xr.Dataset:
+    """The best replicate at K, by default the selected one, without the communities past it."""
+    k = k or int(fits["selected_K"].values)
+    at_k = fits.sel(K=k, community=slice(1, k))
+    return at_k.sel(replicate=int(at_k["best_replicate"].values))
+
+
 def runs(store: Location) -> pd.DataFrame:
     """A store's runs by id, oldest first."""
     folder = Store(store)
     if not folder.root.is_dir():
         raise InputError(f"There is no store at {store}.")
-    rows = [_listed(open_run(store, run)) for run in _published(folder)]
+    rows = [_listed(open_run(store, run)) for run in published(folder)]
     numbers = ["plots", "species", "replicates", "min_K", "max_K", "selected_K", "selected_sigma"]
-    table = pd.DataFrame(rows, columns=["id", *numbers, "function", "inputs"], dtype=object)
+    table = pd.DataFrame(
+        rows, columns=["id", "study", *numbers, "function", "inputs"], dtype=object
+    )
     return table.astype(dict.fromkeys(numbers, "Int64")).set_index("id")
 
 
 def _listed(run: xr.DataTree) -> dict[str, Any]:
+    inputs = [Path(path).name for path in json.loads(run.attrs["study"])["inputs"]]
     row = {
         "id": run.attrs["id"],
+        "study": run.attrs.get("name"),
         "plots": run["data"].sizes["plot"],
         "species": run["data"].sizes["species"],
-        "inputs": " ".join(Path(path).name for path in json.loads(run.attrs["study"])["inputs"]),
+        "inputs": " ".join(inputs if len(inputs) <= 5 else [*inputs[:3], f"+{len(inputs) - 3}"]),
     }
     if "communities" in run:
         fits = run["communities"].to_dataset()
@@ -127,5 +149,9 @@ def _listed(run: xr.DataTree) -> dict[str, Any]:
     return row
 
 
-def _published(store: Store) -> dict[str, Path]:
-    return {path.stem: path for path in sorted(store.runs.glob("[0-9]*T*Z.zarr"))}
+def published(store: Store) -> dict[str, Path]:
+    """By id, oldest first. A run's record is the last of it to arrive, and the first to go."""
+    paths = (
+        path for path in sorted(store.runs.glob(RUN), key=str) if (path / "zarr.json").exists()
+    )
+    return {path.stem: path for path in paths}

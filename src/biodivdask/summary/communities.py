@@ -3,6 +3,7 @@
 import xarray as xr
 
 from ..inputs.dataset import size_of
+from ..store.runs import best_fit
 from .text import leading_species, species_names, table
 
 
@@ -49,19 +50,13 @@ def _choice(fits: xr.Dataset) -> str:
         heldout = fits["heldout"].mean("replicate")
         if heldout.notnull().all() and (predictive := int(heldout.idxmax("K"))) != k:
             lines.append(f"Held-out individuals are predicted best at K = {predictive}.")
-    if not _best(fits)["converged"].values:
+    if not best_fit(fits)["converged"].values:
         lines.append("The best fit at this K had not converged, so its AIC may be too high.")
     return "\n".join(lines)
 
 
-def _best(fits: xr.Dataset) -> xr.Dataset:
-    k = int(fits["selected_K"].values)
-    at_k = fits.sel(K=k, community=slice(1, k))
-    return at_k.sel(replicate=int(at_k["best_replicate"].values))
-
-
 def _communities(fits: xr.Dataset) -> str:
-    best = _best(fits)
+    best = best_fit(fits)
     names = species_names(best)
     lines = [
         f"Communities at K = {best['K'].item()} (replicate {best['replicate'].item()}), "

@@ -6,6 +6,7 @@ from ..store.runs import parts_of
 from .communities import describe_communities
 from .groups import describe_cube, describe_groups
 from .posterior import describe_change, describe_posterior
+from .revision import describe_revision
 
 
 def summarise(run: xr.DataTree) -> str:
@@ -23,4 +24,6 @@ def summarise(run: xr.DataTree) -> str:
         blocks += describe_groups(parts["groups"])
     if "cube" in parts:
         blocks += describe_cube(parts["cube"], parts["communities"])
+    if "revision" in parts:
+        blocks += describe_revision(parts)
     return "\n\n".join(filter(None, blocks))

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,14 @@ import pandas as pd
 import pyarrow as pa
 import xarray as xr
 
-from ...study import Coverage, FiaFilter
+from ...progress import Progress
+from ...study import Coverage, DataMart, FiaFilter
 from ..dataset import from_cells, text, with_notes, with_sources
+from ..fetch import local_files
 from ..species import with_unsurveyed
 from .states import STATES
-from .tables import REFERENCE_TABLES, SURVEY_TABLES, Table, find_tables, schema_of
-from .visits import LOCATION, Selection
+from .tables import LOCATION, REFERENCE_TABLES, Release, Table, find_tables, schema_of
+from .visits import Selection
 
 MG_PER_HECTARE = 0.00112085116  # in a pound per acre
 ACRES_PER_HECTARE, METRES_PER_INCH = 2.4710538147, 0.0254
@@ -29,16 +30,22 @@ def read_fia(
     """Read FIA plots from state zips, table zips, CSV files or folders, and SQLite files.
 
     The rules default to the filter of Valle et al. (2014): `years` (first and last, such as
-    `(2008, 2012)`; default all), `min_diameter=5.0` inches, `max_diameter=None`, `min_trees=10`,
-    `min_forested=1.0` and `designs=[1]`. The result's `dropped` counts the plot visits that each
-    rule removed. `unsurveyed` is as in `read_table`.
+    `(2008, 2012)`, or "latest"; default all), `min_diameter=5.0` inches, `max_diameter=None`,
+    `min_trees=10`, `min_forested=1.0` and `designs=[1]`. The result's `dropped` counts the plot
+    visits that each rule removed. `unsurveyed` is as in `read_table`. A source such as
+    "fia:MN,IN" is downloaded, with the settings of `fetch_fia`.
     """
+    datamart = DataMart.take(rules)
     checked, coverage = FiaFilter.checked(**rules), Coverage.checked(unsurveyed=unsurveyed)
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
-    with find_tables([Path(path).expanduser() for path in (*sources, *more)]) as tables:
-        names = _reference(tables["REF_SPECIES"], "SPCD", ["COMMON_NAME", "GENUS", "SPECIES"])
-        types = _reference(tables["REF_FOREST_TYPE"], "VALUE", ["MEANING", "TYPGRPCD"])
-        selection = Selection(tables, checked)
+    paths = local_files([os.fspath(each) for each in (*sources, *more)], datamart, Progress())
+    with find_tables(paths) as release:
+        return with_unsurveyed([read_release(release, checked)], coverage)[0]
+
+
+def read_release(release: Release, rules: FiaFilter) -> xr.Dataset:
+    names, types = (_reference(release.tables[kind]) for kind in REFERENCE_TABLES)
+    selection = Selection(release.tables, rules)
     visits = selection.visits
     trees = selection.trees.loc[selection.trees["visit"].isin(visits.index), ["visit", "SPCD"]]
     species, codes = pd.factorize(trees["SPCD"].astype(int), sort=True)
@@ -60,18 +67,18 @@ def read_fia(
         list(selection.dropped.values()),
         {"long_name": "plot visits dropped by each rule, in the order applied"},
     )
-    used = [table for kind in SURVEY_TABLES for table in tables[kind]]
-    used += [table for kind in REFERENCE_TABLES for table in tables[kind][:1]]
-    data = with_sources(data, (table.path for table in used), fia=checked.model_dump())
-    return with_unsurveyed([with_notes(data, *_account(data, selection))], coverage)[0]
+    data = with_sources(data, release.hashes, fia=selection.rules.model_dump())
+    return with_notes(data, *_account(data, selection))
 
 
-def _reference(tables: list[Table], key: str, columns: list[str]) -> pd.DataFrame | None:
-    if not tables:
-        return None
-    tables[0].require([key])
-    batches = [schema_of([key, *columns]).empty_table(), *tables[0].batches([key, *columns])]
-    return pa.concat_tables(batches).to_pandas().dropna(subset=key).groupby(key).first()
+def _reference(tables: list[Table]) -> pd.DataFrame | None:
+    for table in tables:
+        key, batches = (
+            table.used[0],
+            [schema_of(table.used).empty_table(), *table.batches(table.used)],
+        )
+        return pa.concat_tables(batches).to_pandas().dropna(subset=key).groupby(key).first()
+    return None
 
 
 def _plot_variables(selection: Selection, types: pd.DataFrame | None) -> dict[str, xr.Variable]:

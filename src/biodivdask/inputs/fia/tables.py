@@ -4,25 +4,47 @@ import re
 import sqlite3
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from ...errors import InputError
+from ..dataset import file_hash
 from ..delimited import Delimited, Opener, reading
 
 SURVEY_TABLES = ("PLOT", "COND", "TREE")
 REFERENCE_TABLES = ("REF_SPECIES", "REF_FOREST_TYPE")
+LOCATION = ["STATECD", "UNITCD", "COUNTYCD", "PLOT"]
+REQUIRED = {
+    "PLOT": ["CN", *LOCATION, "INVYR", "PLOT_STATUS_CD", "DESIGNCD"],
+    "COND": ["PLT_CN", "COND_STATUS_CD"],
+    "TREE": ["PLT_CN", "STATUSCD", "SPCD", "DIA"],
+    "REF_SPECIES": ["SPCD"],
+    "REF_FOREST_TYPE": ["VALUE"],
+}
+OPTIONAL = {
+    "PLOT": ["LAT", "LON", "MEASYEAR", "MACRO_BREAKPOINT_DIA", "PREV_PLT_CN", "REMPER"],
+    "COND": ["CONDPROP_UNADJ", "FORTYPCD"],
+    "TREE": ["CN", "TPA_UNADJ", "DRYBIO_AG", "CARBON_AG"],
+    "REF_SPECIES": ["COMMON_NAME", "GENUS", "SPECIES"],
+    "REF_FOREST_TYPE": ["MEANING", "TYPGRPCD"],
+}
 SQLITE_SUFFIXES = {".db", ".sqlite", ".sqlite3"}
 # A state has two letters, which keeps RI_SUBP_COND from passing for COND.
 _CSV_NAME = re.compile(
     rf"(?:([A-Z]{{2}}|ENTIRE)_)?({'|'.join(SURVEY_TABLES + REFERENCE_TABLES)})\.CSV(?:\.GZ)?"
 )
-_REFERENCE_NAME = re.compile(rf"(FIADB_REFERENCE|{'|'.join(REFERENCE_TABLES)})\.(CSV|ZIP)")
+_REFERENCE_NAME = re.compile(
+    rf"(FIADB_REFERENCE|REFERENCE_TABLES|{'|'.join(REFERENCE_TABLES)})\.(CSV|ZIP)"
+)
 _TEXT_COLUMNS = {"CN", "PLT_CN", "PREV_PLT_CN", "COMMON_NAME", "GENUS", "SPECIES", "MEANING"}
 
 
@@ -31,6 +53,7 @@ class Table:
 
     def __init__(self, kind: str, region: str, path: Path, name: str) -> None:
         self.kind, self.region, self.path, self.name = kind, region, path, name
+        self.used = REQUIRED[kind] + OPTIONAL[kind]
 
     @cached_property
     def columns(self) -> list[str]:
@@ -45,6 +68,21 @@ class Table:
                 f"{self.name} has no column {', '.join(missing)}. "
                 f"Its first line, which must be the header, starts {', '.join(self.columns[:4])!r}."
             )
+
+    def require_usable(self) -> None:
+        self.require(REQUIRED[self.kind])
+
+    def extract(self) -> np.ndarray:
+        """The columns that are used, as the bytes of a Parquet file."""
+        self.require_usable()
+        sink = pa.BufferOutputStream()
+        with pq.ParquetWriter(sink, schema_of(self.used), write_statistics=False) as writer:
+            for batch in self.batches(self.used):
+                writer.write_table(batch)
+        return np.frombuffer(sink.getvalue(), np.uint8)
+
+    def through(self, extract: Callable[[], np.ndarray]) -> "Table":
+        return _ExtractedTable(self, extract)
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """Stream these columns; one that the table lacks is all missing."""
@@ -61,6 +99,17 @@ def schema_of(columns: Iterable[str]) -> pa.Schema:
     return pa.schema(
         (column, pa.string() if column in _TEXT_COLUMNS else pa.float64()) for column in columns
     )
+
+
+class _ExtractedTable(Table):
+    def __init__(self, original: Table, extract: Callable[[], np.ndarray]) -> None:
+        super().__init__(original.kind, original.region, original.path, original.name)
+        self.columns, self._extract = original.columns, extract
+
+    def _stream(self, schema: pa.Schema) -> Iterator[Sequence[pa.Array]]:
+        file = pq.ParquetFile(pa.BufferReader(self._extract()))
+        batches = file.iter_batches(250_000, columns=schema.names) if file.num_row_groups else []
+        return (batch.columns for batch in batches)
 
 
 class _CsvTable(Table):
@@ -119,16 +168,22 @@ def looks_like_fia(path: Path) -> bool:
     )
 
 
+@dataclass
+class Release:
+    tables: dict[str, list[Table]]  # by kind
+    hashes: dict[Path, str]  # of the files that are read
+
+
 @contextmanager
-def find_tables(paths: Sequence[Path]) -> Iterator[dict[str, list[Table]]]:
-    """The tables by kind. Reference tables also count when they lie beside an input."""
+def find_tables(paths: Sequence[Path]) -> Iterator[Release]:
+    """Reference tables also count when they lie beside an input."""
     files: list[Path] = []
     for path in paths:
         with reading(path):
             path.stat()
             files += sorted(path.iterdir()) if path.is_dir() else [path]
-    for path in paths:
-        beside = sorted(path.absolute().parent.glob("*"))
+    for folder in dict.fromkeys(path.absolute().parent for path in paths):
+        beside = sorted(folder.glob("*"))
         files += [file for file in beside if _REFERENCE_NAME.fullmatch(file.name.upper())]
 
     tables: dict[str, list[Table]] = {kind: [] for kind in SURVEY_TABLES + REFERENCE_TABLES}
@@ -144,7 +199,23 @@ def find_tables(paths: Sequence[Path]) -> Iterator[dict[str, list[Table]]]:
             for table in found:
                 tables[table.kind].append(table)
         _require_complete(tables, paths)
-        yield tables
+        for kind in REFERENCE_TABLES:
+            del tables[kind][1:]
+        used = [table for found in tables.values() for table in found]
+        for table in used:
+            table.require_usable()
+        read = list(dict.fromkeys(table.path for table in used))
+        with ThreadPoolExecutor() as threads:
+            hashes = dict(zip(read, threads.map(file_hash, read), strict=True))
+        yield Release(tables, hashes)
+
+
+@contextmanager
+def tables_in(path: Path) -> Iterator[list[Table]]:
+    with ExitStack() as opened:
+        with reading(path):
+            found = list(_tables_in(path, opened))
+        yield found
 
 
 def _tables_in(path: Path, opened: ExitStack) -> Iterator[Table]:

@@ -9,16 +9,11 @@ import pyarrow.compute as pc
 from ...errors import InputError
 from ...study import FiaFilter
 from ..dataset import require_unique
-from .tables import Table, schema_of
+from .tables import LOCATION, OPTIONAL, REQUIRED, Table, schema_of
+from .years import latest_window
 
-LOCATION = ["STATECD", "UNITCD", "COUNTYCD", "PLOT"]
 OFF_PANEL = 9999
 SUBPLOT_DIAMETER, SUBPLOT_TREES_PER_ACRE = 5.0, 6.018046
-REQUIRED = {
-    "PLOT": ["CN", *LOCATION, "INVYR", "PLOT_STATUS_CD", "DESIGNCD"],
-    "COND": ["PLT_CN", "COND_STATUS_CD"],
-    "TREE": ["PLT_CN", "STATUSCD", "SPCD", "DIA"],
-}
 
 
 class Selection:
@@ -28,15 +23,16 @@ class Selection:
     """
 
     def __init__(self, tables: dict[str, list[Table]], rules: FiaFilter) -> None:
-        for kind, columns in REQUIRED.items():
-            by_area = ["CONDPROP_UNADJ"] if kind == "COND" and 0 < rules.min_forested < 1 else []
-            for table in tables[kind]:
-                table.require(columns + by_area)
+        for table in tables["COND"] if 0 < rules.min_forested < 1 else []:
+            table.require(["CONDPROP_UNADJ"])
         self.dropped: dict[str, int] = {}
-        self._tables, self._rules = tables, rules
+        self._tables = tables
         self.visits = self._read_visits()
+        if rules.years == "latest" and (on_panel := self.visits["INVYR"] != OFF_PANEL).any():
+            rules = rules.model_copy(update={"years": latest_window(self.visits[on_panel])})
+        self.rules = rules
         self._select_visits()
-        self.conditions, found = self._read("COND", ["CONDPROP_UNADJ", "FORTYPCD"])
+        self.conditions, found = self._read("COND", OPTIONAL["COND"])
         self._select_forested(found)
         self.releases_differ = len({frozenset(table.columns) for table in tables["TREE"]}) > 1
         # Releases that predate DRYBIO_AG use other equations, so they never stand in for it.
@@ -65,8 +61,7 @@ class Selection:
             raise InputError(f"No plot passes the filter. Visits dropped: {counts}.")
 
     def _read_visits(self) -> pd.DataFrame:
-        columns = [*REQUIRED["PLOT"], "LAT", "LON", "MEASYEAR", "MACRO_BREAKPOINT_DIA"]
-        columns += ["PREV_PLT_CN", "REMPER"]
+        columns = REQUIRED["PLOT"] + OPTIONAL["PLOT"]
         files = []
         for table in self._tables["PLOT"]:
             batches = [schema_of(columns).empty_table(), *table.batches(columns)]
@@ -121,8 +116,8 @@ class Selection:
     def _select_visits(self) -> None:
         year = self.visits["INVYR"]
         visits, on_panel = self.visits, year != OFF_PANEL
-        if self._rules.years:
-            first, last = self._rules.years
+        if isinstance(self.rules.years, tuple):
+            first, last = self.rules.years
             within = year.between(first, last) & on_panel
             if not within.any():
                 raise InputError(
@@ -136,7 +131,7 @@ class Selection:
         earlier = outside[outside["CN"].isin(self.visits["PREV_PLT_CN"])].assign(earlier=True)
         self.visits = pd.concat([self.visits, earlier])
         self._keep("without forest, or not sampled", self.visits["PLOT_STATUS_CD"] == 1)
-        designs = self._rules.designs
+        designs = self.rules.designs
         self._keep(
             f"of a design other than {' or '.join(map(str, designs))}",
             self.visits["DESIGNCD"].isin(designs),
@@ -145,7 +140,7 @@ class Selection:
     def _select_forested(self, found: pd.Series) -> None:
         self._require_coverage("COND", found)
         self._keep("without rows in COND", found)
-        least, visit = self._rules.min_forested, self.conditions["visit"]
+        least, visit = self.rules.min_forested, self.conditions["visit"]
         forest = self.conditions["COND_STATUS_CD"] == 1
         share = self.conditions["CONDPROP_UNADJ"].where(forest, 0).groupby(visit).sum()
         whole = forest.groupby(visit).all()
@@ -156,7 +151,7 @@ class Selection:
 
     def _select_stocked(self, found: pd.Series) -> None:
         self._require_coverage("TREE", found)
-        trees, rules = self.trees, self._rules
+        trees, rules = self.trees, self.rules
         if not rules.macroplots:
             off_size = (trees["TPA_UNADJ"] / SUBPLOT_TREES_PER_ACRE - 1).abs() > 0.01
             visits = trees["visit"][off_size & (trees["DIA"] >= SUBPLOT_DIAMETER)]

@@ -1,0 +1,49 @@
+"""The command line. Heavy imports wait until a command needs them."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..errors import InputError, RunError
+
+# Each is the function of its name in one of this package's modules.
+COMMANDS = {
+    "demo": ("studies", "run the whole job on a small simulated inventory"),
+    "communities": ("analyses", "find component communities in FIA data or a table of counts"),
+    "groups": ("analyses", "find the functional groups of species that explain a function"),
+    "change": ("analyses", "measure how the communities changed between two surveys"),
+    "predict": ("analyses", "fold new plots into a stored run"),
+    "run": ("studies", "run a TOML study: either method, or both and their cube"),
+    "schedule": ("studies", "run a TOML study again and again, with Prefect"),
+    "fia": ("data", "download FIA data"),
+    "runs": ("results", "list the runs in a store"),
+    "prune": ("results", "free a store's shards and old runs"),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(
+        prog="biodivdask", description="Learn what ecological communities are made of."
+    )
+    commands = parser.add_subparsers(title="commands", dest="command", required=True)
+    parsers = {
+        name: commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        for name, (_, purpose) in COMMANDS.items()
+    }
+    if not arguments or arguments[0] not in COMMANDS:
+        parser.parse_args(arguments or ["--help"])
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
+    name, *rest = arguments
+    try:
+        getattr(import_module(f".{COMMANDS[name][0]}", __name__), name)(parsers[name], rest)
+    except (InputError, RunError) as error:
+        print(f"biodivdask: {str(error).strip()}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("\nStopped. The same command continues from the finished work.", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,65 @@
+"""Flags from the models of the settings, and back."""
+
+import argparse
+from collections.abc import Container, Mapping, Sequence
+from typing import TypeVar
+
+from ..settings import Settings
+from ..study import Coverage, DataMart, FiaFilter, Study, TableLayout
+
+S = TypeVar("S", bound=Settings)
+
+
+def add_flags(
+    parser: argparse.ArgumentParser, *models: type[Settings], taken: Container[str] = ()
+) -> None:
+    for model in models:
+        group = parser.add_argument_group(model.__doc__)
+        for name, field in model.model_fields.items():
+            if name in taken:
+                continue
+            default = f"{field.default:g}" if type(field.default) in (int, float) else field.default
+            shown = f" (default: {default})" if isinstance(default, str) else ""
+            group.add_argument(
+                "--" + name.replace("_", "-"),
+                action="store_true" if field.annotation is bool else "store",
+                default=argparse.SUPPRESS,
+                required=field.is_required(),
+                help=f"{field.description}{shown}",
+            )
+
+
+def add_store(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--store", required=True, metavar="DIR", help="folder of the results")
+
+
+def settings(model: type[S], options: argparse.Namespace, taken: Container[str] = ()) -> S:
+    return model.take({name: value for name, value in vars(options).items() if name not in taken})
+
+
+def parse_study(
+    parser: argparse.ArgumentParser,
+    arguments: Sequence[str],
+    sections: Mapping[str, type[Settings]],
+) -> tuple[Study, argparse.Namespace]:
+    """Add the flags of the inputs, and parse. A flag that a section has is that section's."""
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="one table; or FIA zips, folders, CSV or SQLite files; or fia:MN,IN, fia:east or "
+        "fia:all to download",
+    )
+    taken = {name for model in sections.values() for name in model.model_fields}
+    add_flags(parser, FiaFilter, DataMart, TableLayout, Coverage, taken=taken)
+    options = parser.parse_intermixed_args(arguments)
+    study = Study.checked(
+        inputs=options.inputs,
+        store=getattr(options, "store", None),
+        **dict(settings(Coverage, options)),
+        **dict(settings(DataMart, options)),
+        fia=settings(FiaFilter, options, taken),
+        table=settings(TableLayout, options),
+        **{name: settings(model, options) for name, model in sections.items()},
+    )
+    return study, options

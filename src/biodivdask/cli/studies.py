@@ -1,0 +1,64 @@
+"""The commands that take a study as a file."""
+
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import InputError
+from ..study import Resources, Schedule, Server, Sweep, TreeResources
+from .analyses import analyse, show
+from .flags import add_flags, settings
+
+
+def run(parser: ArgumentParser, arguments: Sequence[str]) -> None:
+    parser.add_argument("study", type=Path, metavar="STUDY.toml")
+    parser.add_argument("--store", metavar="DIR", help="in place of the study's store")
+    parser.add_argument("--seed", help="in place of the study's seeds")
+    parser.add_argument("--prefect", action="store_true", help="run it as a Prefect flow")
+    add_flags(parser, TreeResources, Server)
+    options = parser.parse_args(arguments)
+
+    from ..inputs.study_file import read_study
+
+    study, server = (
+        read_study(options.study, options.seed, options.store),
+        settings(Server, options),
+    )
+    if options.prefect:
+        from ..flows.serve import run_flow
+
+        show(run_flow(study, settings(TreeResources, options), server))
+    elif server != Server():
+        raise InputError("--server-folder and --port need --prefect.")
+    else:
+        show(analyse(study, options))
+
+
+def schedule(parser: ArgumentParser, arguments: Sequence[str]) -> None:
+    parser.add_argument("study", type=Path, metavar="STUDY.toml")
+    add_flags(parser, Schedule, TreeResources, Server)
+    options = parser.parse_args(arguments)
+    timing, resources = settings(Schedule, options), settings(TreeResources, options)
+
+    from ..flows.serve import serve_study
+
+    serve_study(options.study, timing, resources, settings(Server, options))
+
+
+def demo(parser: ArgumentParser, arguments: Sequence[str]) -> None:
+    parser.add_argument(
+        "--store", default="biodivdask-demo", metavar="DIR", help="default: %(default)s"
+    )
+    parser.add_argument("--seed", default=0, help="seed of the simulation and the fits")
+    add_flags(parser, Resources)
+    options = parser.parse_args(arguments)
+
+    from ..demo import write_demo
+    from ..inputs.study_file import read_study
+    from ..store.folder import Store
+
+    store, seed = Store(options.store), Sweep.checked(seed=options.seed).seed
+    store.require_writable()
+    study, account = write_demo(store.root, seed)
+    print(f"{account}\n")
+    show(analyse(read_study(study, None, store.root), options))

@@ -1,0 +1,64 @@
+"""Stages as Prefect tasks, and progress as logs and artifacts."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from prefect import get_run_logger, task
+from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.states import State
+
+from ..errors import TransientError
+from ..progress import Progress, T
+
+SECONDS_BETWEEN_UPDATES = 5
+
+
+class FlowProgress(Progress):
+    def __init__(self, retries: int = 0, retry_minutes: float = 0) -> None:
+        super().__init__(shown=False)
+        self._delays = [60 * retry_minutes * 2**attempt for attempt in range(retries)]
+
+    def stage(self, name: str, work: Callable[[], T]) -> T:
+        """Nothing passes through Prefect, which would inspect every element of it."""
+        results: list[T] = []
+
+        @task(
+            name=name,
+            task_run_name=name,
+            cache_policy=NO_CACHE,
+            persist_result=False,
+            retries=len(self._delays),
+            retry_delay_seconds=self._delays or None,
+            retry_condition_fn=_is_transient,
+        )
+        def run() -> None:
+            results.append(work())
+
+        run()
+        return results[-1]
+
+    def say(self, line: str) -> None:
+        get_run_logger().info("%s", line, extra={"progress": True})
+
+    @contextmanager
+    def counting(self, noun: str, count: int, cost: float) -> Iterator[Callable[[float], None]]:
+        artifact: Any = None
+        done, spent, told = 0, 0.0, time.monotonic()
+
+        def advance(more: float) -> None:
+            nonlocal artifact, done, spent, told
+            done, spent = done + 1, spent + more
+            if time.monotonic() - told > SECONDS_BETWEEN_UPDATES or (artifact and done == count):
+                artifact = artifact or create_progress_artifact(0, description=noun)
+                update_progress_artifact(artifact, min(100, 100 * spent / cost), description=noun)
+                self.say(f"{done:,}/{count:,} {noun}")
+                told = time.monotonic()
+
+        yield advance
+
+
+def _is_transient(_task: object, _run: object, state: State) -> bool:
+    return isinstance(state.data, TransientError)

@@ -1,0 +1,94 @@
+"""Running a study's flow now, or on a schedule."""
+
+import asyncio
+import hashlib
+import logging
+import re
+import sys
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import platformdirs
+import tzlocal
+from prefect import serve
+from prefect.deployments import run_deployment
+from prefect.deployments.runner import EntrypointType
+from prefect.schedules import Cron
+from prefect.schedules import Schedule as PrefectSchedule
+from prefect.server.schemas.schedules import CronSchedule
+
+from ..errors import InputError
+from ..inputs.study_file import read_study
+from ..pipeline import store_of
+from ..study import Schedule, Server, Study, TreeResources
+from .server import prefect_server
+from .study import analyse
+
+
+def run_flow(study: Study, resources: TreeResources, server: Server) -> str:
+    """Someone is watching, so an outage ends the command, and its error is printed once."""
+    name = _deployment_name(study)
+    for handler in logging.getLogger().handlers + logging.getLogger("prefect.flow_runs").handlers:
+        if isinstance(handler, logging.StreamHandler):
+            handler.addFilter(lambda record: hasattr(record, "progress"))
+    with prefect_server(_folder(server, name), server.port, may_join=True):
+        return analyse(study, resources, processes=True, retries=0)
+
+
+def serve_study(path: Path, timing: Schedule, resources: TreeResources, server: Server) -> None:
+    """Serve until stopped. The schedule is paused then, and resumes with the same command."""
+    name, (when, first) = _deployment_name(read_study(path, None, None)), _cron(timing)
+    with prefect_server(_folder(server, name), server.port, may_join=False):
+        parameters = {
+            "study": str(path.absolute()),
+            "resources": resources.model_dump(),
+            "processes": True,
+            **timing.model_dump(include={"retries", "retry_minutes"}),
+        }
+        deployment: Any = analyse.to_deployment(
+            name, schedule=when, parameters=parameters, entrypoint_type=EntrypointType.MODULE_PATH
+        )
+        if timing.now:
+            run_deployment(deployment.apply(), timeout=0)
+        print(
+            f"{name} runs at {when.cron!r} in {when.timezone} until you press Ctrl-C, "
+            f"next on {first:%A %Y-%m-%d at %H:%M}.",
+            file=sys.stderr,
+        )
+        serve(deployment, limit=1, print_starting_message=False)
+
+
+def _cron(timing: Schedule) -> tuple[PrefectSchedule, datetime]:
+    """The schedule, and its next time."""
+    zone = timing.timezone or tzlocal.get_localzone_name() or "UTC"
+    try:
+        ZoneInfo(zone)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InputError(
+            f"There is no time zone {zone!r}. Give one like America/Chicago."
+        ) from None
+    try:
+        when = Cron(timing.cron, timezone=zone)
+    except ValueError:
+        raise InputError(
+            f"{timing.cron!r} is not a cron line. It has the minute, hour, day, month and weekday: "
+            '"0 3 * * 1" is 3:00 on Mondays.'
+        ) from None
+    with suppress(ValueError, IndexError):
+        return when, asyncio.run(CronSchedule(cron=timing.cron, timezone=zone).get_dates(n=1))[0]
+    raise InputError(f"The time {timing.cron!r} never comes.")
+
+
+def _deployment_name(study: Study) -> str:
+    """Two studies of one name on a server must not replace each other."""
+    root = store_of(study).root.absolute()
+    readable = re.sub(r"\W+", "-", study.name or "").strip("-")[:60] or "study"
+    return f"{readable}-{hashlib.sha256(f'{study.name} {root}'.encode()).hexdigest()[:6]}"
+
+
+def _folder(server: Server, name: str) -> Path:
+    default = platformdirs.user_data_path("biodivdask") / "servers" / name
+    return (server.server_folder or default).expanduser().absolute()

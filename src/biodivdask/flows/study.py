@@ -1,0 +1,54 @@
+"""A study as a flow, over the stages of the command line."""
+
+import textwrap
+import time
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import xarray as xr
+from prefect import flow
+from prefect.artifacts import create_markdown_artifact
+from prefect.states import Completed
+from pydantic import Field
+
+from ..inputs.study_file import read_study
+from ..pipeline import UNCHANGED, run_study
+from ..study import Study, TreeResources
+from ..summary.run import summarise
+from .progress import FlowProgress
+
+
+@flow(name="biodivdask", persist_result=False)
+def analyse(
+    study: Path | Study,
+    resources: TreeResources | None = None,
+    processes: bool = False,
+    retries: Annotated[int, Field(ge=0, le=10)] = 3,
+    retry_minutes: Annotated[float, Field(ge=0)] = 5,
+) -> Any:
+    """Fetch, read, fit, publish and report a study, and give the path of its run.
+
+    Args:
+        study: A TOML file, which is read anew at every run; or its settings.
+        resources: Where to compute, in place of the study's own cluster.
+        processes: Use processes for the cores here, not threads. A script then needs a main guard.
+        retries: How often to repeat a stage after an outage of DataMart or the cluster.
+        retry_minutes: The wait before the first repeat. Each further one waits twice as long.
+    """
+    if isinstance(study, Path):
+        study = read_study(study.expanduser(), None, None)
+    progress = FlowProgress(retries, retry_minutes)
+    outcome = run_study(
+        study, resources or TreeResources(), progress, processes, unattended_since=time.time()
+    )
+    if not outcome.new:
+        return Completed(name="Unchanged", message=UNCHANGED, data=outcome.path)
+    progress.stage("report", partial(_report, outcome.run, outcome.path))
+    return Completed(message=f"Published {outcome.path}", data=outcome.path)
+
+
+def _report(run: xr.DataTree, path: str) -> None:
+    # An indented block cannot be closed from within, so labels stay text.
+    summary = "\n".join(f"{summarise(run)}\n\nRun: {path}".splitlines())
+    create_markdown_artifact(textwrap.indent(summary, "    "), description="Summary")

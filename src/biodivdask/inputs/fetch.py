@@ -1,0 +1,35 @@
+"""Inputs as files on this machine."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..progress import Progress
+from ..study import DataMart
+from .fia.states import is_download, states_named
+
+
+def fetch_fia(*states: str, progress: bool = True, **settings: Any) -> list[Path]:
+    """Download states ("MN,IN", "east" or "all") from FIA's DataMart, and give the files.
+
+    The settings are `datamart` (its address), `downloads` (a folder) and `attempts=6`.
+    """
+    sources = [f"fia:{state}" for state in states_named(states)]
+    return local_files(sources, DataMart.checked(**settings), Progress(progress), time.time())
+
+
+def local_files(
+    sources: Sequence[str], settings: DataMart, progress: Progress, since: float | None = None
+) -> list[Path]:
+    """Download what `fia:` names, once the other inputs are known to exist."""
+    paths = [Path(source).expanduser() for source in sources if not is_download(source)]
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"There is no file or folder {path}.")
+    if wanted := [source for source in sources if is_download(source)]:
+        from .fia.datamart import fetch  # its libraries are slow to import
+
+        paths += fetch(states_named(wanted), settings, progress, since)
+    return paths

@@ -1,0 +1,61 @@
+"""Freeing a store's space."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from ..errors import InputError
+from .claims import claimed_whole
+from .folder import Location, Store
+from .runs import attrs_of, published
+
+# Only what this package wrote: a store may be a folder that holds the user's own `drafts`.
+_SHARD, _DRAFT = re.compile(r".+-[0-9a-f]{24}\.npz"), re.compile(r"tmp[a-z0-9_]{8}")
+
+
+class Pruning:
+    """What is to go, by kind. Nothing is removed until `carry_out`."""
+
+    def __init__(self, location: Location, keep: int | None) -> None:
+        """`keep` is the number of runs that stay of each study; by default, all."""
+        if keep is not None and keep < 1:
+            raise InputError("Keep at least 1 run of each study.")
+        self.store = store = Store(location)
+        if not (store.runs.is_dir() or store.shards.is_dir()):
+            raise InputError(f"There is no store at {location}.")
+        store.require_writable()
+        with claimed_whole(store):
+            whole, by_study = published(store), defaultdict(list)
+            for path in whole.values():
+                by_study[attrs_of(path).get("name")].append(path)
+            self.paths = {
+                "runs": [path for paths in by_study.values() if keep for path in paths[:-keep]],
+                "shards": _named(store.shards, _SHARD),
+                "unfinished writes": _named(store.drafts, _DRAFT) + store.unfinished(),
+            }
+
+    def describe(self) -> str:
+        lines = [
+            f"{kind}: {len(paths):,} ({sum(map(_size, paths)) / 1e6:,.1f} MB)"
+            + "".join(f"\n  {path.stem}" for path in paths if kind == "runs")
+            for kind, paths in self.paths.items()
+            if paths
+        ]
+        if self.paths["shards"]:
+            lines.append("Runs do not need shards, but an interrupted run would start afresh.")
+        return "\n".join([f"To remove from {self.store.root}:", *lines] if lines else [])
+
+    def carry_out(self) -> None:
+        with claimed_whole(self.store):
+            for paths in self.paths.values():
+                for path in paths:
+                    self.store.remove(path)
+
+
+def _named(folder: Path, pattern: re.Pattern[str]) -> list[Path]:
+    return [path for path in folder.glob("*") if pattern.fullmatch(path.name)]
+
+
+def _size(path: Path) -> int:
+    files = path.rglob("*") if path.is_dir() else [path]
+    return sum(file.stat().st_size for file in files if file.is_file())

@@ -1,0 +1,184 @@
+"""Runs of one study over time: names, what changed, stacking, taking turns and pruning."""
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import biodivdask as bd
+from biodivdask.store.claims import claimed
+from biodivdask.store.folder import Store
+
+from .support import members
+
+STUDY = """
+inputs = "table.csv"
+store = "store"
+[communities]
+k = "3:5"
+replicates = 2
+intervals = "{intervals}"
+"""
+GROUPS = """
+inputs = "table.csv"
+store = "store"
+[groups]
+function = "mass"
+repeats = "keep"
+min_species = 1
+max_groups = 2
+"""
+
+
+@pytest.fixture
+def survey(tmp_path):
+    """Write a study of pure stands of the given kinds, each of its own eight species."""
+
+    def write(plots, intervals="none"):
+        stands = []
+        for kind, number in plots.items():
+            rng = np.random.default_rng(list(kind.encode()))
+            counts = rng.multinomial(200, np.full(8, 1 / 8), number)
+            labels = [f"{kind}-{n}" for n in range(number)], [f"{kind}{n}" for n in range(8)]
+            stands.append(pd.DataFrame(counts, *labels))
+        pd.concat(stands).fillna(0).to_csv(tmp_path / "table.csv", index_label="plot")
+        (tmp_path / "forest.toml").write_text(STUDY.format(intervals=intervals))
+        return tmp_path / "forest.toml"
+
+    return write
+
+
+def kinds(run, group="communities"):
+    """The kind of stand under each number, at the selected K."""
+    k = run["communities"].selected_K.item()
+    phi = run[group].phi.sel(K=k, community=slice(1, k))
+    phi = phi.sel(replicate=0) if group == "communities" else phi
+    return [name[:-1] for name in phi.idxmax("species").values]
+
+
+def test_communities_keep_their_numbers_and_names(survey, tmp_path, cli):
+    def run(plots, **options):
+        return bd.run_study(survey(plots, **options), workers=1)
+
+    first = run({"oak": 30, "pine": 20, "fir": 10})
+    assert kinds(first) == ["oak", "pine", "fir"]
+    assert list(first["revision"]["name"].values) == ["A", "B", "C"]
+
+    second = run({"elm": 40, "fir": 30, "pine": 20, "oak": 10}, intervals="selected")
+    assert kinds(second) == kinds(second, "posterior") == ["oak", "pine", "fir", "elm"]
+    revision = second["revision"]
+    assert revision.attrs["previous"] == first.attrs["id"]
+    assert revision.previous_community.values.tolist() == [1, 2, 3, 0]
+    assert (revision.previous_K, revision.sizes["added_plot"]) == (3, 60)
+    assert list(revision.removed_plot.values) == [f"oak-{n}" for n in range(10, 30)]
+    assert revision.sizes["recounted_plot"] == 0
+    np.testing.assert_allclose(revision.previous_share, [1 / 2, 1 / 3, 1 / 6, np.nan], atol=1e-4)
+    before, after = (
+        r["communities"].phi.sel(K=k, replicate=0, community=1)
+        for r, k in [(first, 3), (second, 4)]
+    )
+    assert revision.drift[0] == pytest.approx(1 - np.minimum(before, after).sum(), abs=1e-4)
+
+    _, summary, _ = cli("run", survey({"oak": 30, "fir": 20, "elm": 10}), "--workers", 1)
+    third = bd.open_run(tmp_path / "store")
+    assert kinds(third) == ["oak", "elm", "fir"]
+    assert list(third["revision"]["name"].values) == ["A", "D", "C"]
+    assert "K is 3, and was 4." in summary
+    assert "No longer found: B." in summary
+
+    fourth = run({"ash": 40, "pine": 30, "oak": 20})
+    assert dict(zip(kinds(fourth), fourth["revision"]["name"].values, strict=True)) == {
+        "oak": "A",
+        "pine": "B",
+        "ash": "E",
+    }
+
+    shares = bd.stack_runs(tmp_path / "store", "communities/share", selected=True)
+    assert shares.K.values.tolist() == [3, 4, 3, 3]
+    assert list(shares.run.values) == list(bd.runs(tmp_path / "store").index)
+    np.testing.assert_allclose(shares.sel(community="B"), [1 / 3, 0.2, np.nan, 1 / 3], atol=1e-4)
+    theta = bd.stack_runs(tmp_path / "store", "communities/theta")
+    assert theta.chunks
+    xr.testing.assert_equal(
+        theta.isel(run=0, drop=True).sel(plot=first["data"]["plot"].values).load(),
+        first["communities"].theta.load(),
+    )
+    assert bd.stack_runs(tmp_path / "store", "posterior/phi").sizes["run"] == 1
+    with pytest.raises(bd.InputError, match="No run of 'forest' has 'aic'"):
+        bd.stack_runs(tmp_path / "store", "aic")
+
+
+def test_revised_counts_values_and_groups_are_recorded(tmp_path, cli):
+    (study := tmp_path / "study.toml").write_text(GROUPS)
+    counts = np.random.default_rng(0).integers(0, 2, (60, 6)) * 3
+    counts[:, -1] = 2
+    table = pd.DataFrame(counts, [f"p{n}" for n in range(60)], list("abcdef"))
+    table["mass"] = 10 + np.arange(60) % 3 + 40 * (table["a"] > 0)
+    table.to_csv(tmp_path / "table.csv", index_label="plot")
+    first = bd.run_study(study, workers=1)
+    revised = (table["b"] > 0) & (table["a"] == 0)
+    table["mass"] += 40 * revised
+    table.loc["p3", "f"] += 1
+    table.iloc[::-1, ::-1].to_csv(tmp_path / "table.csv", index_label="plot")
+    summary = cli("run", study, "--workers", 1)[1]
+    second = bd.open_run(tmp_path / "store")
+    revision = second["revision"]
+    assert list(revision.recounted_plot.values) == ["p3"]
+    means = [run["data"].mass.values.mean() for run in (first, second)]
+    assert f"mass was revised on {revised.sum()} plots" in summary
+    assert "its mean went from {:.6g} to {:.6g}".format(*means) in summary
+    assert members(first["groups"], 2) == ["a", "b c d e f"]
+    assert members(second["groups"], 2) == ["a b", "c d e f"]
+    assert "Sigma is 2, and was 2. Species that changed group: 1 ('b')" in summary
+    assert revision.group_agreement == pytest.approx((6 - 70 / 15) / (8.5 - 70 / 15))
+
+
+def test_runs_of_one_study_take_turns_and_other_studies_do_not_wait(survey, tmp_path, capsys):
+    study, store = survey({"oak": 9, "pine": 6}), tmp_path / "store"
+    with ThreadPoolExecutor() as threads:
+        with claimed(Store(store), "forest", print):
+            waiting = [threads.submit(bd.run_study, study, workers=1) for _ in range(2)]
+            (other := tmp_path / "other.toml").write_text(study.read_text())
+            bd.run_study(other, workers=1)
+            assert not any(run.done() for run in waiting)
+        assert len({run.result().attrs["id"] for run in waiting}) == 1
+    assert capsys.readouterr().err.count("Waiting for another run") == 2
+    assert list(bd.runs(store)["study"]) == ["other", "forest"]
+    assert bd.open_run(store, study="other").attrs["name"] == "other"
+
+
+def test_prune_shows_first_and_spares_live_work_and_the_users_files(survey, tmp_path, cli):
+    store = tmp_path / "store"
+    for plots in 6, 7, 8:
+        bd.run_study(survey({"oak": 9, "pine": plots}), workers=1)
+    bd.fit_communities(bd.open_run(store)["data"], 2, 1, store=store, intervals="none")
+    ids = list(bd.runs(store).index)
+    (store / "drafts" / "tmp_left_12").mkdir()
+    (store / "drafts" / "paper.docx").write_text("mine")
+
+    def files():
+        return sorted(path for path in store.rglob("*") if path.parent.name != "live")
+
+    before = files()
+    _, plan, _ = cli("prune", "--store", store, "--keep", 1)
+    assert [run in plan for run in ids] == [True, True, False, False]
+    assert "shards: 19 " in plan
+    assert "Nothing was removed" in plan
+    with claimed(Store(store), None, print):
+        assert "A run is at work" in cli("prune", "--store", store, "--yes")[2]
+    (elsewhere := store / "live" / "nothing.another-machine.1.0.claim").touch()
+    assert cli("prune", "--store", store, "--yes")[0] == 2
+    assert files() == before
+
+    os.utime(elsewhere, (0, time.time() - 3600))
+    assert cli("prune", "--store", store, "--yes")[0] == 0
+    assert list(bd.runs(store).index) == ids
+    assert cli("prune", "--store", store, "--keep", 1, "--yes")[0] == 0
+    assert list(bd.runs(store).index) == ids[2:]
+    assert [p.name for p in (*store.glob("shards/*"), *store.glob("drafts/*"))] == ["paper.docx"]
+    assert kinds(bd.open_run(store, study="forest").load()) == ["oak", "pine"]
+    assert cli("prune", "--store", store, "--keep", 0)[0] == 2
