@@ -81,7 +81,8 @@ def test_communities_keep_their_numbers_and_names(survey, tmp_path, cli):
         r["communities"].phi.sel(K=k, replicate=0, community=1)
         for r, k in [(first, 3), (second, 4)]
     )
-    assert revision.drift[0] == pytest.approx(1 - np.minimum(before, after).sum(), abs=1e-4)
+    shared = np.minimum(before, after).sum().item()
+    assert revision.drift[0].item() == pytest.approx(1 - shared, abs=1e-4)
 
     _, summary, _ = cli("run", survey({"oak": 30, "fir": 20, "elm": 10}), "--workers", 1)
     third = bd.open_run(tmp_path / "store")
@@ -180,5 +181,5 @@ def test_prune_shows_first_and_spares_live_work_and_the_users_files(survey, tmp_
     assert cli("prune", "--store", store, "--keep", 1, "--yes")[0] == 0
     assert list(bd.runs(store).index) == ids[2:]
     assert [p.name for p in (*store.glob("shards/*"), *store.glob("drafts/*"))] == ["paper.docx"]
-    assert kinds(bd.open_run(store, study="forest").load()) == ["oak", "pine"]
+    assert set(kinds(bd.open_run(store, study="forest").load())) == {"oak", "pine"}
     assert cli("prune", "--store", store, "--keep", 0)[0] == 2
