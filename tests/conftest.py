@@ -1,14 +1,18 @@
+import logging
 import os
+import uuid
 
 import pytest
+import s3fs
 from distributed import LocalCluster
 from hypothesis import settings
 
 import biodivdask as bd
 from biodivdask.cli import main
 
+from .clusters import write_forest, write_study
 from .datamart import StandIn
-from .support import DATA, write_minnesota
+from .support import DATA, LOOPBACK, write_minnesota
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -60,11 +64,40 @@ def cedar(shared):
 
 @pytest.fixture
 def cluster():
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        protocol="tcp://",
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-    ) as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="session")
+def forest(tmp_path_factory):
+    return write_forest(tmp_path_factory.mktemp("forest"))
+
+
+@pytest.fixture(scope="session")
+def unbroken(forest, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    return bd.run_study(write_study(folder, forest), store=folder, workers=1).load()
+
+
+@pytest.fixture(scope="session")
+def s3():
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        patch.setenv("AWS_ENDPOINT_URL", "http://{}:{}".format(*server.get_host_and_port()))
+        patch.setenv("AWS_ACCESS_KEY_ID", "key-for-the-tests")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "secret-for-the-tests")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        yield s3fs.S3FileSystem(use_listings_cache=False)
+    server.stop()
+
+
+@pytest.fixture
+def bucket(s3):
+    s3.mkdir(name := f"forest-{uuid.uuid4().hex[:8]}")
+    return f"s3://{name}/study"

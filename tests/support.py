@@ -1,6 +1,7 @@
 """Real data and plain reference code, shared by the tests and the benchmarks."""
 
 import os
+import socket
 import time
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from scipy.spatial.distance import cdist
 
 PROJECT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("BIODIVDASK_DATA", PROJECT.parent / "shared" / "data"))
+LOOPBACK = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 SOUTH = DATA / "fia" / "matrices" / "south_biomass_46711x20.csv.gz"
 
 
@@ -96,3 +98,8 @@ def listening(processes):
         for connection in process.net_connections()
         if connection.status == psutil.CONN_LISTEN
     }
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

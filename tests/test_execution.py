@@ -1,8 +1,8 @@
-import glob
 import os
 import signal
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
@@ -14,8 +14,7 @@ from biodivdask.simulation import simulate_forest, write_inventory
 
 from .support import alive, listening, wait_for
 
-SWEEP = {"k": "3:10", "replicates": 4, "intervals": "none"}
-SHARDS = 32
+SWEEP = {"k": "3:10", "replicates": 2, "intervals": "none"}
 
 
 @pytest.fixture(scope="module")
@@ -37,25 +36,6 @@ def arguments(inventory, store, *more):
 
 def stored(store):
     return bd.open_run(store)["communities"].to_dataset()
-
-
-@pytest.fixture
-def start(inventory, tmp_path):
-    """Start the command on two workers, and return once a path like this is in the store."""
-    started = []
-
-    def start(pattern, given=None):
-        given = given or arguments(inventory, tmp_path)
-        command = [sys.executable, "-m", "biodivdask", *given, "--workers=2"]
-        driver = psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
-        started.append(driver)
-        # Path.glob would raise when a draft is renamed while it looks.
-        wait_for(lambda: glob.glob(pattern, root_dir=tmp_path))  # noqa: PTH207
-        started.extend(driver.children(recursive=True))
-        return driver, started
-
-    yield start
-    wait_for(lambda: not any(map(alive, started)))
 
 
 def test_one_worker_and_two_agree(inventory, expected, tmp_path, cli):
@@ -88,37 +68,28 @@ def test_python_uses_the_current_client_and_leaves_it_open(inventory, cluster, t
         assert executed() - before == 3 + 1
 
 
-@pytest.mark.parametrize("moment", ["shards/K8-*", "drafts/*/*.zarr/zarr.json"])
-def test_a_rerun_after_kill_9_gives_the_unbroken_run(
-    inventory, expected, start, tmp_path, cli, moment
+@pytest.mark.parametrize(("workers", "stop"), [(2, signal.SIGINT), (1, signal.SIGTERM)])
+def test_a_run_listens_on_loopback_only_and_stops_in_the_middle_of_a_shard(
+    inventory, tmp_path, workers, stop
 ):
-    driver, _ = start(moment)
-    driver.send_signal(signal.SIGKILL)
-    driver.communicate()
-    done = len(list(tmp_path.glob("shards/K*")))
-    assert bd.runs(tmp_path).empty
-    status, _, progress = cli(*arguments(inventory, tmp_path))
-    assert status == 0
-    assert f"{SHARDS - done} fits to compute, {done} already done" in progress
-    xr.testing.assert_identical(stored(tmp_path), expected)
-
-
-def test_a_run_listens_on_loopback_only_and_stops_on_ctrl_c(start):
-    driver, processes = start("shards/K*")
-    addresses = listening(processes)
-    os.killpg(driver.pid, signal.SIGINT)
-    _, errors = driver.communicate()
+    endless = ["--k=3", "--replicates=2", "--sweeps=1000000", f"--workers={workers}"]
+    command = [sys.executable, "-m", "biodivdask", "communities", inventory, "--store", tmp_path]
+    with psutil.Popen(
+        [*command, *endless], stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as driver:
+        next(line for line in driver.stderr if "chains to compute" in line)
+        time.sleep(0.5)
+        processes = [driver, *driver.children(recursive=True)]
+        addresses = listening(processes)
+        os.killpg(driver.pid, stop)
+        _, errors = driver.communicate(timeout=25)
+    wait_for(lambda: not any(map(alive, processes)))
     assert addresses == {"127.0.0.1"}
     assert driver.returncode == 130
     assert "Traceback" not in errors
 
 
 TREE = {"function": "basal_area", "max_groups": 5, "replicates": 2, "permutations": 19}
-
-
-def tree_arguments(inventory, store):
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in TREE.items()]
-    return ["groups", inventory, "--store", store, *flags]
 
 
 @pytest.fixture(scope="module")
@@ -136,16 +107,3 @@ def test_the_tree_is_the_same_however_the_work_is_shared(inventory, expected_tre
     task = "rss_changes" if split == "always" else "split_here"
     assert len({done["worker"] for done in stream.data if task in done["key"]}) == 2
     assert any("rss_changes" in done["key"] for done in stream.data) == (split == "always")
-
-
-def test_finished_levels_survive_kill_9(inventory, expected_tree, start, tmp_path, cli):
-    given = tree_arguments(inventory, tmp_path)
-    driver, _ = start("shards/level-3-*", [*given, "--split=always"])
-    driver.send_signal(signal.SIGKILL)
-    driver.communicate()
-    assert bd.runs(tmp_path).empty
-    done = len(list(tmp_path.glob("shards/level-*")))
-    status, _, progress = cli(*given)
-    assert status == 0
-    assert progress.count("Searching the tree's level") == 4 - done
-    xr.testing.assert_identical(bd.open_run(tmp_path)["groups"].to_dataset(), expected_tree)

@@ -13,14 +13,16 @@ from .errors import InputError
 from .execution.shards import Runner
 from .inputs.read import Data, as_dataset, as_windows
 from .inputs.study_file import read_study
+from .locations import Location
 from .pipeline import Analysis
 from .progress import Progress
 from .queries import new_plots
+from .resources import TreeResources
 from .stages.prediction import PredictionStage
-from .store.folder import Location, Store
+from .store.folder import Store
 from .store.runs import open_run, parts_of
 from .store.shards import ResultsInMemory
-from .study import Change, Comparison, Folding, Grouping, Sweep, TreeResources
+from .study import Change, Comparison, Folding, Grouping, Sweep
 
 _DEFAULT = Sweep()
 _SIGNS = {"posterior": "phi_draws", "groups": "presence"}  # a variable that only this part has
@@ -178,5 +180,5 @@ def _fit(
         result = plan().compute(Runner(ResultsInMemory(), resources, Progress(progress)))[part]
         return result if part == "groups" else result.load(scheduler="synchronous")
     folder = Store(store)
-    with pipeline.working_in(folder, None, resources, Progress(progress), False) as runner:
+    with pipeline.working_in(folder, resources, Progress(progress)) as runner:
         return plan().publish(folder, runner).run[part].to_dataset()

@@ -18,6 +18,7 @@ from .inputs.prepare import prepare_counts
 from .inputs.read import fetch_inputs, read_inputs
 from .inputs.species import require_recorded
 from .progress import Progress
+from .resources import TreeResources
 from .stages.change import ChangeStage
 from .stages.columns import extracted
 from .stages.communities import CommunitiesStage
@@ -30,7 +31,7 @@ from .store.claims import claimed
 from .store.folder import Store
 from .store.runs import latest_attrs, open_run, parts_of, publish, require_storable
 from .store.shards import ResultFiles
-from .study import Comparison, Cube, Folding, Grouping, Study, Sweep, TreeResources
+from .study import Comparison, Cube, Folding, Grouping, Study, Sweep
 
 UNCHANGED = "Nothing has changed since the latest run."
 SHORTEST_FOR_PROCESSES = 0.02  # seconds of one tree search; they take about two to start
@@ -54,13 +55,16 @@ def store_of(study: Study) -> Store:
 
 @contextmanager
 def working_in(
-    store: Store, study: str | None, resources: TreeResources, progress: Progress, processes: bool
+    store: Store,
+    resources: TreeResources,
+    progress: Progress,
+    processes: bool = False,
+    study: Study | None = None,
 ) -> Iterator[Runner]:
     store.require_writable()
-    with (
-        claimed(store, study, progress.say),
-        Runner(ResultFiles(store), resources, progress, processes) as runner,
-    ):
+    name, cluster = (study.name, study.cluster) if study else (None, None)
+    runner = Runner(ResultFiles(store), resources, progress, processes, cluster)
+    with claimed(store, name, progress.say), runner:
         yield runner
 
 
@@ -73,12 +77,11 @@ def run_study(
 ) -> Outcome:
     """An unattended run uses no download from before it began, and heeds only its own study."""
     store = store_of(study)
-    with working_in(store, study.name, resources, progress, processes) as runner:
+    with working_in(store, resources, progress, processes, study) as runner:
         paths = progress.stage("fetch", partial(fetch_inputs, study, progress, unattended_since))
 
         def read() -> Analysis:
-            surveys = read_inputs(study, paths, partial(extracted, runner))
-            return Analysis(surveys, study.communities, study.groups, study.cube, study.change)
+            return Analysis.of(study, read_inputs(study, paths, partial(extracted, runner)))
 
         return progress.stage("read", read).publish(
             store, runner, study.name, bool(unattended_since)
@@ -90,7 +93,7 @@ def predict_into_store(
 ) -> tuple[xr.Dataset, Path]:
     """Fold a study's inputs into a run of its store, and publish that beside the runs."""
     store = Store(study.store or "")
-    with working_in(store, None, resources, Progress(), processes=False) as runner:
+    with working_in(store, resources, Progress()) as runner:
         run = open_run(store.root, run_id)
         stage = PredictionStage(parts_of(run), read_inputs(study)[0], settings.k)
         require_storable(stage.data.drop_vars("counts"))
@@ -134,6 +137,14 @@ class Analysis:
         self.posterior = PosteriorStage(sweep) if sweep else None
         self.change = ChangeStage(sweep, surveys[0], change) if sweep and change else None
 
+    @classmethod
+    def of(cls, study: Study, surveys: Sequence[xr.Dataset]) -> "Analysis":
+        return cls(surveys, study.communities, study.groups, study.cube, study.change)
+
+    def sampled(self, selected: int) -> list[int]:
+        asked = self.communities.settings.sampled(selected) if self.communities else ()
+        return sorted({*asked, *[selected] * bool(self.change)})
+
     def compute(self, runner: Runner, earlier: np.ndarray | None = None) -> dict[str, xr.Dataset]:
         """Compute the shards that are missing, and give the groups of a run, partly lazy."""
         if self.communities and not self.groups:
@@ -145,9 +156,8 @@ class Analysis:
             if self.communities and self.posterior:
                 parts["communities"] = fits = self.communities.run(runner, earlier)
                 selected = int(fits["selected_K"])
-                ks = {*self.communities.settings.sampled(selected), *[selected] * bool(self.change)}
-                if ks:
-                    parts["posterior"] = self.posterior.run(runner, fits, sorted(ks))
+                if ks := self.sampled(selected):
+                    parts["posterior"] = self.posterior.run(runner, fits, ks)
                 if self.change:
                     parts["change"] = self.change.run(runner, parts["posterior"], selected)
             if self.groups:

@@ -36,6 +36,6 @@ class Progress:
 
             def advance(spent: float) -> None:
                 bar.set_description_str(f"{next(numbers)}/{count} {noun}", False)
-                bar.update(spent)
+                bar.update(min(spent, 0.999999 * (cost - bar.n)))  # rounding must not pass the end
 
             yield advance

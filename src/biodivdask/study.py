@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from .errors import InputError
+from .resources import Cluster
 from .settings import (
     Integers,
     Intervals,
@@ -249,55 +250,6 @@ class Cube(Settings):
     )
 
 
-class Resources(Settings):
-    """Where to compute"""
-
-    workers: int | None = Field(
-        default=None, ge=1, le=1024, description="cores to use here (default: all)"
-    )
-    scheduler: str | None = Field(default=None, description="address of a running Dask scheduler")
-
-    @model_validator(mode="after")
-    def _one_or_the_other(self) -> Self:
-        if self.workers and self.scheduler:
-            raise ValueError("give workers or scheduler, not both")
-        return self
-
-
-class TreeResources(Resources):
-    """Where to compute"""
-
-    split: Literal["auto", "always", "never"] = Field(
-        default="auto",
-        description="auto, always or never: share the candidates of one step among the workers",
-    )
-
-
-class Schedule(Settings):
-    """When to run"""
-
-    cron: str = Field(description='minute, hour, day, month and weekday, such as "0 3 * * 1"')
-    timezone: str | None = Field(
-        default=None, description="such as America/Chicago (default: this machine's)"
-    )
-    now: bool = Field(default=False, description="also run once at the start")
-    retries: int = Field(default=3, ge=0, le=10, description="of a stage, after an outage")
-    retry_minutes: float = Field(
-        default=5, ge=0, description="before the first retry; each further one waits twice as long"
-    )
-
-
-class Server(Settings):
-    """The Prefect server that starts when PREFECT_API_URL is not set"""
-
-    server_folder: Path | None = Field(
-        default=None, description="for its database and password (default: in your user data)"
-    )
-    port: int | None = Field(
-        default=None, ge=1, le=65535, description="on loopback (default: 4200, or any that is free)"
-    )
-
-
 class Study(Coverage, DataMart):
     """What to compute"""
 
@@ -314,6 +266,7 @@ class Study(Coverage, DataMart):
     groups: Grouping | None = None
     cube: Cube = Cube()
     change: Change | None = None
+    cluster: Cluster = Cluster()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -2,7 +2,9 @@
 
 import argparse
 import io
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -38,6 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     name, *rest = arguments
+    if threading.current_thread() is threading.main_thread():  # so that workers' jobs end too
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         getattr(import_module(f".{COMMANDS[name][0]}", __name__), name)(parsers[name], rest)
     except (InputError, RunError) as error:

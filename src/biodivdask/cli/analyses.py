@@ -3,8 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
+from ..resources import Resources, TreeResources
 from ..settings import Settings
-from ..study import Change, Folding, Grouping, Resources, Study, Sweep, TreeResources
+from ..study import Change, Folding, Grouping, Study, Sweep
 from .flags import add_flags, add_store, parse_study, settings
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from ..study import Resources, Schedule, Server, Sweep, TreeResources
+from ..resources import Resources, Schedule, Server, TreeResources
+from ..study import Sweep
 from .analyses import analyse, show
 from .flags import add_flags, settings
 
@@ -15,6 +16,9 @@ def run(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     parser.add_argument("--store", metavar="DIR", help="in place of the study's store")
     parser.add_argument("--seed", help="in place of the study's seeds")
     parser.add_argument("--prefect", action="store_true", help="run it as a Prefect flow")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="show the shards, and estimate time and memory"
+    )
     add_flags(parser, TreeResources, Server)
     options = parser.parse_args(arguments)
 
@@ -24,7 +28,11 @@ def run(parser: ArgumentParser, arguments: Sequence[str]) -> None:
         read_study(options.study, options.seed, options.store),
         settings(Server, options),
     )
-    if options.prefect:
+    if options.dry_run:
+        from ..dry_run import dry_run
+
+        print(dry_run(study, settings(TreeResources, options)))
+    elif options.prefect:
         from ..flows.serve import run_flow
 
         show(run_flow(study, settings(TreeResources, options), server))
@@ -59,6 +67,8 @@ def demo(parser: ArgumentParser, arguments: Sequence[str]) -> None:
 
     store, seed = Store(options.store), Sweep.checked(seed=options.seed).seed
     store.require_writable()
+    if store.remote:
+        raise InputError("The demo writes its data beside its results, so it needs a folder.")
     study, account = write_demo(store.root, seed)
     print(f"{account}\n")
     show(analyse(read_study(study, None, store.root), options))

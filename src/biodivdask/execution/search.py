@@ -1,6 +1,7 @@
 """One level of the divisive search on a cluster: by group, and by blocks of candidates."""
 
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from distributed import Future
@@ -25,9 +26,9 @@ def split_seconds(model: Model, members: int) -> float:
 
 def divide_on(runner: Runner, level: Level) -> np.ndarray:
     """The same partition as `divide` gives, however the work is shared."""
-    model, groups, mode = level.model, divisible_groups(level), runner.resources.split
+    model, groups, mode = level.model, divisible_groups(level), runner.split
     short = sum(split_seconds(model, len(members)) for members in groups) < SHORTEST_LEVEL
-    if mode == "auto" and (short or runner.resources.workers == 1):
+    if mode == "auto" and (short or runner.cluster.workers == 1):
         return divide(level)
     client, copies = runner.client, _copies(runner, level)
 
@@ -41,7 +42,7 @@ def divide_on(runner: Runner, level: Level) -> np.ndarray:
         count = blocks(len(staying))
         parts = [slice(first, None, count) for first in range(count)]
         futures = [
-            client.submit(rss_changes, copy, staying, moved, part, pure=False)
+            runner.submit(rss_changes, copy, staying, moved, part)
             for part, copy in zip(parts, cycle(copies))
         ]
         changes = np.empty(len(staying))
@@ -56,7 +57,7 @@ def divide_on(runner: Runner, level: Level) -> np.ndarray:
     }
     whole = sorted(set(range(len(groups))) - set(splits), key=lambda number: -len(groups[number]))
     futures = {
-        number: client.submit(split_here, copy, groups[number], pure=False)
+        number: runner.submit(split_here, copy, groups[number])
         for number, copy in zip(whole, cycle(copies + copies[::-1]))
     }
     splits |= client.gather(futures)
@@ -67,6 +68,6 @@ def _copies(runner: Runner, level: Level) -> list[Future]:
     """The level, once for each thread. Each worker builds its own, and its tasks stay with it."""
     client, model, copies = runner.client, runner.share(level.model), []
     for worker, threads in (client.nthreads() or {None: 1}).items():
-        place = {"workers": [worker], "allow_other_workers": True} if worker else {}
-        copies += [client.submit(Level, model, level.group, pure=False, **place)] * threads
+        place: dict[str, Any] = {"workers": [worker], "allow_other_workers": True} if worker else {}
+        copies += [runner.submit(Level, model, level.group, **place)] * threads
     return copies

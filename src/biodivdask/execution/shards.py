@@ -3,18 +3,35 @@
 import hashlib
 import json
 import sys
+import uuid
 import warnings
-from collections.abc import Callable, Collection, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
-from distributed import Client, Future, as_completed
+import numpy as np
+from distributed import Client, Future, KilledWorker, as_completed
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
+from distributed.system import MEMORY_LIMIT
 
+from ..errors import InputError, RunError, TransientError
 from ..progress import Progress
+from ..resources import Cluster, TreeResources
 from ..store.shards import Results
-from ..study import TreeResources
-from .cluster import connect
+from .cluster import connect, is_ours_here, require_available
+from .workers import BUILD, RESIDENT, USABLE, guarded
+
+
+class Cost(NamedTuple):
+    """A rough guide to one shard."""
+
+    seconds: float = 1
+    memory: float = 0  # bytes, while it runs
+    size: float = 0  # bytes, of its result
 
 
 class Shard(NamedTuple):
@@ -22,7 +39,11 @@ class Shard(NamedTuple):
 
     name: str  # unique to everything that the result depends on
     arguments: dict[str, Any]  # the function's others
-    cost: float = 1  # relative to the other shards
+    cost: Cost = Cost()
+    about: str = ""
+
+    def __str__(self) -> str:
+        return self.about or self.name.rpartition("-")[0]
 
 
 def digest(*parts: object) -> str:
@@ -45,20 +66,36 @@ class Runner(ExitStack):
         resources: TreeResources,
         progress: Progress,
         processes: bool = False,
+        cluster: Cluster | None = None,
     ) -> None:
         super().__init__()
-        self.results, self.resources, self.progress = results, resources, progress
+        self.results, self.split, self.progress = results, resources.split, progress
+        self.cluster = (cluster or Cluster()).replaced_by(resources)
+        require_available(self.cluster)
         self.processes, self.most_tasks = processes, sys.maxsize  # of a cluster yet to start here
         self._shared: dict[int, tuple[object, Future]] = {}
 
     @cached_property
     def client(self) -> Client:
-        client = self.enter_context(connect(self.resources, self.most_tasks, self.processes))
+        connection = connect(self.cluster, self.most_tasks, self.processes, self.progress)
+        client = self.enter_context(connection)
         self.callback(vars(self).pop, "client", None)
         self.callback(self._shared.clear)
         if not client.nthreads():
             self.progress.say("The scheduler has no workers yet; waiting for one.")
         return client
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Work with the cluster. If that is lost, a later attempt connects afresh."""
+        try:
+            yield
+        except (CancelledError, ClosedClientError, CommClosedError, KilledWorker, OSError) as error:
+            self.__exit__(type(error), error, None)
+            raise TransientError(
+                f"The cluster was lost ({type(error).__name__}). The same command continues from "
+                "the finished work."
+            ) from error
 
     def share(self, data: object) -> Future:
         """Each worker fetches this task's result once.
@@ -66,58 +103,108 @@ class Runner(ExitStack):
         Unlike scattered data it needs no worker to be up yet, and it outlives them all.
         """
         if id(data) not in self._shared:
-            self._shared[id(data)] = data, self._submit(_identity, data, pure=False)
+            self._shared[id(data)] = data, self.submit(_identity, data)
         return self._shared[id(data)][1]
 
-    def _submit(self, *arguments: Any, **options: Any) -> Future:
+    def submit(
+        self, function: Callable[..., Any], /, *arguments: Any, memory: float = 0, **options: Any
+    ) -> Future:
         client = self.client
+        options.setdefault("key", f"{function.__name__}-{uuid.uuid4().hex}")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return client.submit(*arguments, **options)
+            return client.submit(guarded, BUILD, memory, function, *arguments, **options)
+
+    def keep(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """A shard that the driver computes, with whatever help it asks of the cluster."""
+        if not self.results.has(name):
+            with self.watching():
+                self.results.save(name, {"group": compute()})
+        return self.results.load(name, "group")
 
     def compute(
         self,
         function: Callable[..., Mapping[str, Any]],
         data: object,
         shards: Collection[Shard],
-        noun: str | None,
+        noun: str,
+        quiet: bool = False,
     ) -> None:
-        """Save each missing shard as it ends, longest first. Without a noun, show no progress."""
+        """Save each missing shard as it ends, longest first. One that fails stops no other."""
         missing = [shard for shard in shards if not self.results.has(shard.name)]
-        if noun and shards:
-            self.progress.say(
-                f"{len(missing):,} {noun} to compute, {len(shards) - len(missing):,} already done."
-            )
+        progress, done = Progress(False) if quiet else self.progress, len(shards) - len(missing)
+        if shards:
+            progress.say(f"{len(missing):,} {noun} to compute, {done:,} already done.")
         if not missing:
             return
-        shared = self.share(data)
-        pending = {
-            self._submit(
-                function, shared, **shard.arguments, key=("shard", shard.name), priority=shard.cost
-            ): shard
-            for shard in sorted(missing, key=lambda shard: -shard.cost)
-        }
-        progress, cost = self.progress if noun else Progress(False), sum(s.cost for s in missing)
-        with progress.counting(noun or "", len(missing), cost) as advance:
-            try:
-                for future in as_completed(pending, loop=self.client.loop):
-                    shard = pending.pop(future)
-                    if arrays := _result(future, shard):
-                        self.results.save(shard.name, arrays)
-                    advance(shard.cost)
-            finally:
-                for future in pending:
-                    future.release()
+        failures: list[tuple[Shard, BaseException]] = []
+        with self.watching():
+            shared, seconds = self.share(data), sum(shard.cost.seconds for shard in missing)
+            with progress.counting(noun, len(missing), seconds) as advance:
+                for shard, outcome in self._outcomes(function, shared, missing):
+                    if isinstance(outcome, BaseException):
+                        failures.append((shard, outcome))
+                    elif outcome:
+                        self.results.save(shard.name, outcome)
+                    advance(shard.cost.seconds)
+        if failures:
+            raise _failure(failures, f"{len(shards):,} {noun}") from failures[0][1]
+
+    def _outcomes(
+        self, function: Callable[..., Any], shared: Future, shards: list[Shard]
+    ) -> Iterator[tuple[Shard, Any]]:
+        waiting, pending = iter(sorted(shards, key=lambda shard: -shard.cost.seconds)), {}
+        ending = as_completed(loop=self.client.loop)
+
+        def start(count: int) -> None:
+            for shard in islice(waiting, count):
+                options = {"key": ("shard", shard.name), "priority": shard.cost.seconds}
+                future = self.submit(
+                    function, shared, memory=shard.cost.memory, **shard.arguments, **options
+                )
+                pending[future] = shard
+                ending.add(future)
+
+        try:
+            start(self._at_once(shards))
+            for future in ending:
+                yield pending.pop(future), _outcome(future)
+                start(1)
+        finally:
+            for future in pending:
+                future.release()
+
+    def _at_once(self, shards: list[Shard]) -> int:
+        """Our own workers share this machine's memory. Others each keep within their own."""
+        if not is_ours_here(self.cluster):
+            return len(shards)
+        room = USABLE * MEMORY_LIMIT - RESIDENT * len(self.client.nthreads())
+        return max(1, min(len(shards), int(room / max(1, *(s.cost.memory for s in shards)))))
 
 
-def _result(future: Future, shard: Shard) -> Any:
+def _outcome(future: Future) -> Any:
     try:
         return future.result()
-    except Exception as error:
-        error.add_note(f"In the shard {shard.name}.")
+    except InputError:
         raise
+    except Exception as error:
+        if future.status != "error":
+            raise
+        return error
     finally:
         future.release()
+
+
+def _failure(failures: list[tuple[Shard, BaseException]], of: str) -> RunError:
+    def cause(error: BaseException) -> str:
+        if isinstance(error, KilledWorker):
+            return f"{error.allowed_failures + 1} workers died with it, perhaps for want of memory"
+        return str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
+
+    lines = [f"  {shard}: {cause(error)}" for shard, error in failures[:10]]
+    lost = all(isinstance(error, KilledWorker) for _, error in failures)
+    heading = f"{len(failures):,} of {of} failed, so no run was published. The others are kept."
+    return (TransientError if lost else RunError)("\n".join([heading, *lines]))
 
 
 def _identity(value: object) -> object:

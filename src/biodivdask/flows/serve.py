@@ -23,7 +23,8 @@ from prefect.server.schemas.schedules import CronSchedule
 from ..errors import InputError
 from ..inputs.study_file import read_study
 from ..pipeline import store_of
-from ..study import Schedule, Server, Study, TreeResources
+from ..resources import Schedule, Server, TreeResources
+from ..study import Study
 from .server import prefect_server
 from .study import analyse
 

@@ -14,7 +14,8 @@ from pydantic import Field
 
 from ..inputs.study_file import read_study
 from ..pipeline import UNCHANGED, run_study
-from ..study import Study, TreeResources
+from ..resources import TreeResources
+from ..study import Study
 from ..summary.run import summarise
 from .progress import FlowProgress
 

@@ -14,6 +14,7 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 from ..errors import InputError, some
+from ..locations import reaching
 
 TOTAL = "total"  # the function that every table has: the sum of its abundances
 NO_LOCATION = "none"
@@ -109,7 +110,7 @@ def read_with(data: xr.Dataset) -> dict[str, Any]:
 
 
 def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
+    with reaching(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

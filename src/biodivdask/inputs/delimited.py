@@ -12,6 +12,8 @@ from typing import IO
 
 import pandas as pd
 import pyarrow as pa
+from fsspec.compression import compr
+from fsspec.utils import infer_compression
 from pyarrow import csv as arrow_csv
 
 from ..errors import InputError
@@ -36,6 +38,13 @@ def reading(name: object, columns: Sequence[str] = ()) -> Iterator[None]:
         elif "Expected" in reason:
             reason += ". The header needs a name for every column, and no title above it."
         raise InputError(f"Cannot read {name}: {reason}") from None
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Unpacked, if its name says that it is compressed."""
+    with path.open("rb") as file, compr[infer_compression(path.name)](file, mode="rb") as unpacked:
+        yield unpacked
 
 
 class Delimited:
@@ -81,7 +90,7 @@ class Delimited:
 def read_cells(path: Path) -> pd.DataFrame:
     if path.suffix.lower() in {".xlsx", ".xls", ".ods", ".parquet"}:
         raise InputError(f"{path} is not delimited text. Save the table as 'CSV UTF-8'.")
-    file = Delimited(str(path), partial(pa.input_stream, path))
+    file = Delimited(str(path), partial(open_bytes, path))
     batches = list(file.batches(dict.fromkeys(range(len(file.columns)), pa.string())))
     if not batches:
         raise InputError(f"{path} has no rows.")

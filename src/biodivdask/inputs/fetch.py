@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..locations import locate, reaching
 from ..progress import Progress
 from ..study import DataMart
 from .fia.states import is_download, states_named
@@ -24,10 +25,11 @@ def local_files(
     sources: Sequence[str], settings: DataMart, progress: Progress, since: float | None = None
 ) -> list[Path]:
     """Download what `fia:` names, once the other inputs are known to exist."""
-    paths = [Path(source).expanduser() for source in sources if not is_download(source)]
+    paths = [locate(source) for source in sources if not is_download(source)]
     for path in paths:
-        if not path.exists():
-            raise InputError(f"There is no file or folder {path}.")
+        with reaching(path):
+            if not path.exists():
+                raise InputError(f"There is no file or folder {path}.")
     if wanted := [source for source in sources if is_download(source)]:
         from .fia.datamart import fetch  # its libraries are slow to import
 

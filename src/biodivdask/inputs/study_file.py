@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 
 from ..errors import InputError
-from ..store.folder import Location
+from ..locations import Location, is_remote, locate
 from ..study import Study
 from .delimited import reading
 from .fia.states import is_download, states_named
@@ -36,13 +36,17 @@ def read_study(path: Path, seed: int | str | None, store: Location | None) -> St
         return path.parent / given.expanduser()
 
     def source(given: str) -> str:
-        return given if is_download(given) or "://" in given else str(located(Path(given)))
+        return given if is_download(given) or is_remote(given) else str(located(Path(given)))
 
+    for address in filter(is_remote, [*study.inputs, study.store]):
+        locate(str(address))  # one with credentials must not reach a flow's parameters
     if named := [given for given in study.inputs if is_download(given)]:
         states_named(named)
     changes: dict[str, object] = {"inputs": tuple(map(source, study.inputs))}
     if store is not None or study.store:
         changes["store"] = source(study.store or "") if store is None else str(store)
+    paths = {key: located(path) for key, path in study.cluster if isinstance(path, Path)}
+    changes["cluster"] = study.cluster.model_copy(update=paths)
     if study.downloads:
         changes["downloads"] = located(study.downloads)
     if isinstance(study.unsurveyed, Path):

@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from ..errors import InputError
+from ..locations import locate
 from ..study import Coverage, TableLayout
 from .dataset import file_hash, require_unique, with_sources
 from .delimited import read_cells
@@ -47,7 +47,7 @@ def read_layout(
     if isinstance(source, pd.DataFrame):
         cells, paths = _frame_cells(source, layout), []
     else:
-        paths = [Path(source).expanduser()]
+        paths = [locate(source)]
         cells = read_cells(paths[0])
     cells = _tidy(cells)
     layout = by_visit(cells, layout, wanted, time) if time else layout

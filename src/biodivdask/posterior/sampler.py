@@ -38,10 +38,13 @@ def _scalar_work(tally: Tally, k: int) -> int:
     return k * (deep_cells + np.count_nonzero(tally.gap) + 3 * tally.counts.shape[1])
 
 
-def _most_sweeps(tally: Tally, k: int) -> float:
+def sweep_work(tally: Tally, k: int) -> float:
     individuals = tally.counts.sum(axis=1)[~deep_plots(tally.counts)].sum()
-    work = k * individuals + 10 * chain_count(tally, k) * _scalar_work(tally, k)
-    return min(EFFORT / work, MOST_SWEEPS)
+    return k * individuals + 10 * chain_count(tally, k) * _scalar_work(tally, k)
+
+
+def most_sweeps(tally: Tally, k: int) -> float:
+    return min(EFFORT / sweep_work(tally, k), MOST_SWEEPS)
 
 
 def sample(
@@ -94,6 +97,6 @@ def draws(
         pairs = [(chains.phi.T.astype("f4"), chains.alpha.T.astype("f4")) for chains in kept]
         phi, alpha = (np.stack(part, axis=1) for part in zip(*pairs, strict=True))
         result = {"phi": phi, "alpha": alpha, "sweeps": np.array(total)}
-        if sweeps or 2 * total > _most_sweeps(tally, start.k) or has_mixed(start.phi.T, result):
+        if sweeps or 2 * total > most_sweeps(tally, start.k) or has_mixed(start.phi.T, result):
             return result
         done, total = total, 2 * total

@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..execution.shards import Runner, Shard, digest
+from ..execution.shards import Cost, Runner, Shard, digest
 from ..inputs import delimited
 from ..inputs.dataset import file_hash
 from ..inputs.fia import tables as fia_tables
 from ..inputs.fia.tables import SURVEY_TABLES, Release, Table, tables_in
+from ..locations import reaching
 
 LARGEST_FILE = 2e9  # bytes; a larger one is the whole country, and is streamed instead
-WORTH_A_CLUSTER = 32e6
+WORTH_A_CLUSTER = 1.6  # seconds, or 32 MB
 
 
 def extracted(runner: Runner, release: Release) -> Release:
@@ -25,13 +26,14 @@ def extracted(runner: Runner, release: Release) -> Release:
         path: Shard(
             f"columns-{digest(code, path.name, release.hashes[path])}",
             {"path": path.absolute(), "expected": release.hashes[path]},
-            cost=size / 1e6,
+            Cost(size / 2e7, min(5 * size, 5e8)),
+            str(path),
         )
         for path in (table.path for table in surveys if table.region != "ENTIRE")
         if (size := path.stat().st_size) <= LARGEST_FILE
     }
     missing = [shard for shard in shards.values() if not runner.results.has(shard.name)]
-    if len(missing) > 1 and sum(shard.cost for shard in missing) * 1e6 > WORTH_A_CLUSTER:
+    if len(missing) > 1 and sum(shard.cost.seconds for shard in missing) > WORTH_A_CLUSTER:
         runner.compute(_extract, None, missing, "files")
     for shard in missing:
         if not runner.results.has(shard.name):  # or the workers could not see the file
@@ -51,7 +53,10 @@ def extracted(runner: Runner, release: Release) -> Release:
 
 def _extract(_: None, path: Path, expected: str) -> dict[str, np.ndarray]:
     """Nothing, unless this machine has that very file."""
-    if not path.is_file():
+    try:
+        with reaching(path):
+            path.stat()
+    except InputError:
         return {}
     with tables_in(path) as found:
         surveys = [table for kind in SURVEY_TABLES for table in found if table.kind == kind]

@@ -16,6 +16,7 @@ from ..execution.shards import Runner, Shard, digest
 from ..store import schema
 from ..store.shards import Results
 from ..study import Sweep
+from . import costs
 
 
 class CommunitiesStage:
@@ -28,7 +29,8 @@ class CommunitiesStage:
             (replicate, k): Shard(
                 name=f"K{k}-r{replicate}-{self.basis}",
                 arguments={"k": k, "replicate": replicate, "seed": sweep.seed},
-                cost=k + 20,  # a rough guide: much of a fit's time does not grow with K
+                cost=costs.of_fit(self.tally, k),
+                about=f"K = {k}, replicate {replicate}",
             )
             for k in self.settings.k or ()
             for replicate in range(sweep.replicates)

@@ -15,6 +15,7 @@ from ..groups.tree import Scores, Tree, grow
 from ..groups.validation import Arrays, arrays_of, held_out_tree, occurring
 from ..store import schema
 from ..study import Cube
+from . import costs
 from .communities import by_size
 from .groups import GroupsStage
 from .shuffles import permutation_test
@@ -65,7 +66,8 @@ class CubeStage:
         return Shard(
             f"cube-K{k}-r{replicate}-{digest(self.basis, packed)}",
             {"packed": packed, "k": k, "split": replicate, "seed": self.groups.settings.seed},
-            cost=k * k,
+            costs.of_cube_trees(self.groups.survey, k),
+            f"K = {k}, replicate {replicate}",
         )
 
     def _test(self, runner: Runner, shard: Shard) -> dict[str, Any]:

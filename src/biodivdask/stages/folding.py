@@ -10,6 +10,7 @@ from ..communities.model import Tally
 from ..compiled.kernels import source_hash
 from ..execution.shards import Runner, Shard, digest
 from ..posterior.folding import fold_in
+from . import costs
 
 BLOCK = 16_000  # shares and imputed cells, whose draws a shard holds at once
 THETA, IMPUTED = ("theta", "theta_low", "theta_high"), ("imputed", "imputed_low", "imputed_high")
@@ -36,8 +37,9 @@ def folded(
     bounds = [*np.unique(sizes // BLOCK, return_index=True)[1].tolist(), len(sizes)]
     code = source_hash("posterior"), source_hash("communities")
     basis = digest(code, counts.indptr, counts.indices, counts.data, phi, alpha, seed)
+    cost = costs.of_folding(tally, k, len(bounds) - 1)
     shards = [
-        Shard(f"theta-K{k}-{first}-{basis}", {"first": first, "end": end, "seed": seed})
+        Shard(f"theta-K{k}-{first}-{basis}", {"first": first, "end": end, "seed": seed}, cost)
         for first, end in pairwise(bounds)
     ]
     runner.compute(_fold_block, _Shared(tally, phi, alpha), shards, "blocks of plots")

@@ -19,6 +19,7 @@ from ..groups.tree import Tree, grow
 from ..inputs.dataset import lazily_dense, text, with_notes
 from ..store import schema
 from ..study import Grouping
+from . import costs
 from .selection import Selection
 from .shuffles import basis_of, is_large, permutation_test
 
@@ -44,12 +45,12 @@ class GroupsStage:
 
     def _search(self, runner: Runner) -> Tree:
         def kept(name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-            shard = f"{name}-{self.basis}"
-            if not runner.results.has(shard):
+            def announced() -> np.ndarray:
                 if is_large(self.survey):
                     runner.progress.say(f"Searching the tree's {name.replace('-', ' ')}.")
-                runner.results.save(shard, {"group": compute()})
-            return runner.results.load(shard, "group")
+                return compute()
+
+            return runner.keep(f"{name}-{self.basis}", announced)
 
         def merge(model: Model, start: np.ndarray) -> np.ndarray:
             return kept("merges", partial(trunk, model, start)) if start.any() else start[None]
@@ -68,10 +69,12 @@ class GroupsStage:
             Shard(
                 f"subsample{split + 1}-depth{tree.depth}-seed{seed}-{self.basis}",
                 {"split": split, "depth": tree.depth, "seed": seed},
+                costs.of_trees(survey),
+                f"replicate {split + 1}",
             )
             for split in splits
         ]
-        runner.compute(validation.subsample, survey, shards, self._noun("subsamples"))
+        runner.compute(validation.subsample, survey, shards, "subsamples", not is_large(survey))
         whole = validation.arrays_of(tree, tree.depth, np.ones(len(survey.start), bool))
         whole["heldout_efficiency"] = np.full(tree.depth, np.nan)
         whole["heldout_richness"] = whole["heldout_ridge"] = np.array(np.nan)
@@ -88,11 +91,15 @@ class GroupsStage:
 
     def _importance(self, runner: Runner, tree: Tree) -> dict[str, Any]:
         shards = [
-            Shard(f"without{s}-depth{tree.depth}-{self.basis}", {"species": s, "depth": tree.depth})
+            Shard(
+                f"without{s}-depth{tree.depth}-{self.basis}",
+                {"species": s, "depth": tree.depth},
+                costs.of_trees(self.survey),
+            )
             for s in range(len(self.survey.start))
         ]
-        noun = self._noun("trees without a species")
-        runner.compute(validation.without_species, self.survey, shards, noun)
+        noun, quiet = "trees without a species", not is_large(self.survey)
+        runner.compute(validation.without_species, self.survey, shards, noun, quiet)
         importance, efficiency = np.full((2, tree.depth, len(shards)), np.nan)
         for s, shard in enumerate(shards):
             efficiency[:, s] = runner.results.load(shard.name, "efficiency_tree")
@@ -100,9 +107,6 @@ class GroupsStage:
                 if (placed := group > 0).any():
                     importance[level, s] = 1 - jaccard(tree.groups[level][placed], group[placed])
         return {"importance": importance, "efficiency_without": efficiency}
-
-    def _noun(self, noun: str) -> str | None:
-        return noun if is_large(self.survey) else None
 
     def _assemble(self, tree: Tree, values: dict[str, Any]) -> xr.Dataset:
         survey, data = self.survey, self.selection.data

@@ -13,6 +13,7 @@ from ..inputs.dataset import block_rows, counts_variable
 from ..posterior.pooling import pool
 from ..posterior.sampler import PRIORS, draws
 from ..store import schema
+from . import costs
 from .communities import CommunitiesStage, by_size
 from .folding import folded
 
@@ -49,9 +50,9 @@ class PosteriorStage:
                 "sweeps": self.settings.sweeps,
                 "seeds": [self.settings.seed, k, number, 2],
             }
-            shards.append(
-                Shard(f"chains-K{k}-{number}-r{replicate}-{self.basis}", arguments, k + 5)
-            )
+            name, about = f"chains-K{k}-{number}-r{replicate}", f"K = {k}, replicate {replicate}"
+            cost = costs.of_chains(self.sweep.tally, k, self.settings.sweeps)
+            shards.append(Shard(f"{name}-{self.basis}", arguments, cost, about))
         return shards
 
     def _at_k(

@@ -16,6 +16,7 @@ from ..groups.validation import (
     verdict,
 )
 from ..study import Grouping
+from . import costs
 
 DEFAULT_PERMUTATIONS = 199
 LARGE = 1000  # rows, from which a search takes longer than a task's round trip
@@ -48,11 +49,13 @@ def permutation_test(
         batches = (range(n, min(n + batch, last)) for n in range(len(shuffled), last, batch))
         shards = [
             Shard(
-                f"shuffles{numbers.start}to{numbers.stop}-{basis}", {"numbers": numbers, **common}
+                f"shuffles{numbers.start}to{numbers.stop}-{basis}",
+                {"numbers": numbers, **common},
+                costs.of_trees(survey, len(numbers)),
             )
             for numbers in batches
         ]
-        runner.compute(shuffled_statistics, survey, shards, "shuffles" if large else None)
+        runner.compute(shuffled_statistics, survey, shards, "shuffles", quiet=not large)
         for shard in shards:
             shuffled += runner.results.load(shard.name, "statistic").tolist()
     p_value, used = end

@@ -17,7 +17,8 @@ from pathlib import Path
 
 import psutil
 
-from ..errors import InputError
+from ..errors import InputError, RunError
+from ..locations import writing
 from .folder import Store
 
 EVERYTHING, NOTHING = "everything", "nothing"
@@ -53,10 +54,11 @@ def claimed_whole(store: Store) -> Iterator[None]:
 
 def _try(store: Store, scope: str) -> Path | None:
     own = store.live / f"{scope}.{_machine()}.{os.getpid()}.{secrets.token_hex(4)}.claim"
-    try:
-        store.touch(own)
-    except FileNotFoundError:  # another run has just tidied the folder away
-        return None
+    with writing(store.root):
+        try:
+            store.touch(own)
+        except FileNotFoundError:  # another run has just tidied the folder away
+            return None
     now = own.stat().st_mtime  # by the store's clock, as the others are
     for other in store.live.glob("*.*.[0-9]*.*.claim"):
         scopes = {scope, other.name.partition(".")[0]}
@@ -90,7 +92,7 @@ def _renewing(claim: Path) -> Iterator[None]:
 
     def renew() -> None:
         while not ended.wait(RENEWED):
-            with suppress(OSError):
+            with suppress(RunError), writing(claim):
                 claim.write_bytes(b"")
 
     thread = threading.Thread(target=renew, daemon=True)
@@ -100,7 +102,8 @@ def _renewing(claim: Path) -> Iterator[None]:
     finally:
         ended.set()
         thread.join()
-        claim.unlink(missing_ok=True)
+        with suppress(RunError), writing(claim):
+            claim.unlink(missing_ok=True)
 
 
 def _machine() -> str:

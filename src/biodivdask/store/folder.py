@@ -1,64 +1,91 @@
 """The store's folders, and moving finished work into them all at once."""
 
 import os
+import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
+from ..locations import Location, is_remote, locate, reaching, writing
 
-Location = str | os.PathLike[str]
-RUN = "[0-9]*T*Z.zarr"
+RUN, RECORD = "[0-9]*T*Z.zarr", "zarr.json"  # without its record, a folder is no run
 
 
 class Store:
     def __init__(self, location: Location) -> None:
-        if "://" in str(location):
-            raise InputError(f"The store must be a folder, not a URL: {location}")
-        self.root = Path(location).expanduser()
-        self.runs, self.shards, self.drafts = (self.root / n for n in ("runs", "shards", "drafts"))
-        self.predictions, self.live = self.root / "predictions", self.root / "live"
-        self.remote = False
+        self.root, self.remote = locate(location), is_remote(location)
+        self.runs, self.shards, self.drafts, self.predictions, self.live = (
+            self.root / name for name in ("runs", "shards", "drafts", "predictions", "live")
+        )
+
+    @property
+    def _objects(self) -> Any:
+        return self.root.fs  # type: ignore[attr-defined]
 
     def require_writable(self) -> None:
-        for folder in self.runs, self.shards, self.drafts:
-            try:
+        with reaching(self.root, "write to the store"):
+            if self.remote:
+                (trial := self.live / f"trial-{secrets.token_hex(4)}").write_bytes(b"")
+                trial.unlink()
+                return
+            for folder in self.runs, self.shards, self.drafts, self.live:
                 nearest = next(p for p in (folder, *folder.parents) if os.path.lexists(p))
                 tempfile.TemporaryFile(dir=nearest).close()
-            except OSError as error:
-                raise InputError(
-                    f"Cannot write to the store {self.root}: {error.strerror}."
-                ) from None
+
+    def require_existing(self) -> None:
+        with reaching(self.root):
+            if not self.root.is_dir():
+                raise InputError(f"There is no store at {self.root}.")
 
     def touch(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if not self.remote:
+            path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(b"")
 
     def unfinished(self) -> list[Path]:
         runs = (path for folder in (self.runs, self.predictions) for path in folder.glob(RUN))
-        return [path for path in runs if not (path / "zarr.json").exists()]
+        return [path for path in runs if not (path / RECORD).exists()]
 
     def remove(self, path: Path) -> None:
-        if path.is_dir():
-            (path / "zarr.json").unlink(missing_ok=True)  # from here on, it is no run
-            shutil.rmtree(path)
-        else:
+        if not path.is_dir():
             path.unlink(missing_ok=True)
+            return
+        (path / RECORD).unlink(missing_ok=True)
+        if self.remote:
+            self._objects.rm(str(path), recursive=True)
+        else:
+            shutil.rmtree(path)
 
     @contextmanager
     def drafting(self, final: Path) -> Iterator[Path]:
-        """A path to write to, flushed and renamed at the end: `final` is whole or absent."""
-        for folder in self.drafts, final.parent:
-            folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self.drafts, ignore_cleanup_errors=True) as scratch:
-            draft = Path(scratch, final.name)
-            yield draft
-            for path in Path(scratch).rglob("*"):
-                _flush(path)
-            draft.replace(final)
-            _flush(final.parent)
+        """A path on this machine to write to. In the end, `final` is whole or absent."""
+        with writing(self.root):
+            for folder in () if self.remote else (self.drafts, final.parent):
+                folder.mkdir(parents=True, exist_ok=True)
+            drafts = None if self.remote else self.drafts
+            with tempfile.TemporaryDirectory(dir=drafts, ignore_cleanup_errors=True) as scratch:
+                yield (draft := Path(scratch, final.name))
+                (self._upload if self.remote else _move)(draft, final)
+
+    def _upload(self, draft: Path, final: Path) -> None:
+        """Objects cannot be renamed, but each arrives whole, so a run's record goes last."""
+        if draft.is_dir():
+            files = [path for path in draft.rglob("*") if path.is_file() and path != draft / RECORD]
+            targets = [f"{final}/{path.relative_to(draft).as_posix()}" for path in files]
+            self._objects.put(list(map(str, files)), targets)
+            draft, final = draft / RECORD, final / RECORD
+        self._objects.put_file(str(draft), str(final))
+
+
+def _move(draft: Path, final: Path) -> None:
+    for path in draft.parent.rglob("*"):
+        _flush(path)
+    draft.replace(final)
+    _flush(final.parent)
 
 
 def _flush(path: Path) -> None:

@@ -5,8 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from ..errors import InputError
+from ..locations import Location
 from .claims import claimed_whole
-from .folder import Location, Store
+from .folder import Store
 from .runs import attrs_of, published
 
 # Only what this package wrote: a store may be a folder that holds the user's own `drafts`.
@@ -21,6 +22,7 @@ class Pruning:
         if keep is not None and keep < 1:
             raise InputError("Keep at least 1 run of each study.")
         self.store = store = Store(location)
+        store.require_existing()
         if not (store.runs.is_dir() or store.shards.is_dir()):
             raise InputError(f"There is no store at {location}.")
         store.require_writable()

@@ -15,7 +15,8 @@ import xarray as xr
 import zarr
 
 from ..errors import InputError, some
-from .folder import RUN, Location, Store
+from ..locations import Location, reaching
+from .folder import RECORD, RUN, Store
 from .schema import FORMAT_VERSION
 
 _LIBRARIES = [
@@ -70,7 +71,7 @@ def publish(
 
 
 def attrs_of(path: Path) -> Mapping[str, Any]:
-    return json.loads((path / "zarr.json").read_bytes())["attributes"]
+    return json.loads((path / RECORD).read_bytes())["attributes"]
 
 
 def latest_attrs(store: Store, study: str | None = None) -> Mapping[str, Any]:
@@ -116,8 +117,7 @@ def best_fit(fits: xr.Dataset, k: int | None = None) -> xr.Dataset:
 def runs(store: Location) -> pd.DataFrame:
     """A store's runs by id, oldest first."""
     folder = Store(store)
-    if not folder.root.is_dir():
-        raise InputError(f"There is no store at {store}.")
+    folder.require_existing()
     rows = [_listed(open_run(store, run)) for run in published(folder)]
     numbers = ["plots", "species", "replicates", "min_K", "max_K", "selected_K", "selected_sigma"]
     table = pd.DataFrame(
@@ -151,7 +151,6 @@ def _listed(run: xr.DataTree) -> dict[str, Any]:
 
 def published(store: Store) -> dict[str, Path]:
     """By id, oldest first. A run's record is the last of it to arrive, and the first to go."""
-    paths = (
-        path for path in sorted(store.runs.glob(RUN), key=str) if (path / "zarr.json").exists()
-    )
-    return {path.stem: path for path in paths}
+    with reaching(store.root):
+        paths = sorted(store.runs.glob(RUN), key=str)
+        return {path.stem: path for path in paths if (path / RECORD).exists()}

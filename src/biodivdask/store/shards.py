@@ -1,12 +1,17 @@
 """Finished shards: the named arrays of each, in an immutable file or in memory."""
 
+import shutil
+import tempfile
+import weakref
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
+from ..locations import writing
 from .folder import Store
 
 
@@ -18,26 +23,36 @@ class Results(Protocol):
 
 class ResultFiles:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store, self._here = store, store.shards
+        if store.remote:  # each array of a shard is read apart, and some more than once
+            self._copies = tempfile.TemporaryDirectory(prefix="biodivdask-")
+            self._here = Path(self._copies.name)
+            weakref.finalize(self, self._copies.cleanup)
 
     def has(self, shard: str) -> bool:
         """A file that fails its checksums counts as missing, so it is computed again."""
+        path = self._here / f"{shard}.npz"
+        if self._store.remote and not path.exists():
+            with writing(self._store.root), suppress(FileNotFoundError):
+                path.write_bytes((self._store.shards / path.name).read_bytes())
         try:
-            with zipfile.ZipFile(self._path(shard)) as archive:
-                return archive.testzip() is None
-        except (OSError, EOFError, zipfile.BadZipFile):
+            with zipfile.ZipFile(path) as archive:
+                names = archive.comment.decode().split()
+                return archive.testzip() is None and archive.namelist() == names != []
+        except Exception:  # damage to an archive's headers can raise almost anything
             return False
 
     def save(self, shard: str, arrays: Mapping[str, Any]) -> None:
-        with self._store.drafting(self._path(shard)) as draft, draft.open("wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
+        with self._store.drafting(self._store.shards / f"{shard}.npz") as draft:
+            np.savez(draft, allow_pickle=False, **arrays)
+            with zipfile.ZipFile(draft, "a") as archive:  # no checksum covers the list of arrays
+                archive.comment = " ".join(archive.namelist()).encode()
+            if self._store.remote:
+                shutil.copy(draft, self._here)
 
     def load(self, shard: str, array: str) -> np.ndarray:
-        with np.load(self._path(shard)) as arrays:
+        with np.load(self._here / f"{shard}.npz") as arrays:
             return arrays[array]
-
-    def _path(self, shard: str) -> Path:
-        return self._store.shards / f"{shard}.npz"
 
 
 class ResultsInMemory:

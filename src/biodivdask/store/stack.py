@@ -3,7 +3,8 @@
 import xarray as xr
 
 from ..errors import InputError
-from .folder import Location, Store
+from ..locations import Location
+from .folder import Store
 from .runs import attrs_of, open_run, parts_of, published
 
 

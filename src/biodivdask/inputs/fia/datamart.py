@@ -15,6 +15,7 @@ import requests
 import tenacity
 
 from ...errors import InputError, TransientError
+from ...locations import reaching, writing
 from ...progress import Progress
 from ...study import DataMart
 from .tables import REFERENCE_TABLES, SURVEY_TABLES, tables_in
@@ -33,11 +34,9 @@ def fetch(
     """
     since = time.time() - FRESH if since is None else since
     folder = (settings.downloads or platformdirs.user_cache_path("biodivdask") / "fia").expanduser()
-    try:
+    with reaching(folder, "keep downloads in"):
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"Cannot keep downloads in {folder}: {error.strerror}.") from None
     bundles = {s: {f"{s}_{kind}": [f"{s}_{kind}"] for kind in SURVEY_TABLES} for s in states}
     bundles["REFERENCE"] = {"FIADB_REFERENCE": list(REFERENCE_TABLES)}
     copies = [folder / f"{name}_tables.zip" for name in bundles]
@@ -48,7 +47,8 @@ def fetch(
         if known and stamp.stat().st_mtime > since:
             progress.say(f"Using {copy.name}, downloaded {time.ctime(stamp.stat().st_mtime)}.")
         else:
-            changed = _renew(copy, files, settings, progress)
+            with writing(folder):
+                changed = _renew(copy, files, settings, progress)
             progress.say(f"Downloaded {copy.name}: {'new' if changed else 'unchanged'}.")
             stamp.write_text(origin)
     return copies

@@ -1,6 +1,7 @@
 """Finding FIA's tables in folders, zips and SQLite files, and streaming their columns."""
 
 import re
+import shutil
 import sqlite3
 import tempfile
 import zipfile
@@ -17,8 +18,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ...errors import InputError
+from ...locations import is_remote
 from ..dataset import file_hash
-from ..delimited import Delimited, Opener, reading
+from ..delimited import Delimited, Opener, open_bytes, reading
 
 SURVEY_TABLES = ("PLOT", "COND", "TREE")
 REFERENCE_TABLES = ("REF_SPECIES", "REF_FOREST_TYPE")
@@ -220,16 +222,21 @@ def tables_in(path: Path) -> Iterator[list[Table]]:
 
 def _tables_in(path: Path, opened: ExitStack) -> Iterator[Table]:
     if named := _CSV_NAME.fullmatch(path.name.upper()):
-        yield _CsvTable(named, path, str(path), partial(pa.input_stream, path))
+        yield _CsvTable(named, path, str(path), partial(open_bytes, path))
     elif path.suffix.lower() in SQLITE_SUFFIXES:
-        yield from _sqlite_tables(path, path, opened)
+        file = path
+        if is_remote(path):
+            file = Path(opened.enter_context(tempfile.TemporaryDirectory()), path.name)
+            with path.open("rb") as source, file.open("wb") as copy:
+                shutil.copyfileobj(source, copy)
+        yield from _sqlite_tables(path, file, opened)
     elif path.suffix.lower() == ".zip":
-        archive = opened.enter_context(zipfile.ZipFile(path))
+        archive = opened.enter_context(zipfile.ZipFile(opened.enter_context(path.open("rb"))))
         for member in archive.namelist():
-            file = PurePosixPath(member)
-            if named := _CSV_NAME.fullmatch(file.name.upper()):
+            inner = PurePosixPath(member)
+            if named := _CSV_NAME.fullmatch(inner.name.upper()):
                 yield _CsvTable(named, path, f"{member} in {path}", partial(archive.open, member))
-            elif file.suffix.lower() in SQLITE_SUFFIXES and not file.name.startswith("._"):
+            elif inner.suffix.lower() in SQLITE_SUFFIXES and not inner.name.startswith("._"):
                 folder = opened.enter_context(tempfile.TemporaryDirectory())
                 yield from _sqlite_tables(path, Path(archive.extract(member, folder)), opened)
 

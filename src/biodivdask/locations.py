@@ -1,0 +1,69 @@
+"""Files here, and objects on S3-compatible storage, behind one interface."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import cast
+from urllib.parse import urlsplit
+
+from .errors import InputError, RunError, TransientError
+
+Location = str | os.PathLike[str]
+
+
+def locate(location: Location) -> Path:
+    """For s3://, an object with the methods of a Path. Credentials are found by botocore."""
+    if not is_remote(location):
+        return Path(location).expanduser()
+    url = urlsplit(str(location))
+    if "@" in str(location).partition("://")[2].partition("/")[0] or url.query:
+        raise InputError(
+            "An address is stored and printed, so it must hold no credentials. Give them as "
+            "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or in ~/.aws."
+        )
+    if url.scheme != "s3" or not url.netloc:
+        raise InputError(f"Give a path or s3://BUCKET/PREFIX, not a {url.scheme}:// address.")
+    from upath import UPath
+
+    # Other processes write here too, so no listing may be remembered.
+    return cast(Path, UPath(str(location), use_listings_cache=False))
+
+
+def is_remote(location: object) -> bool:
+    return "://" in str(location)
+
+
+def is_storage_fault(error: BaseException) -> bool:
+    """botocore's errors are no OSErrors, and it is imported only where S3 is used."""
+    return isinstance(error, OSError) or type(error).__module__.startswith("botocore.")
+
+
+def reason_of(error: BaseException) -> str:
+    return (getattr(error, "strerror", None) or str(error) or type(error).__name__).rstrip(".")
+
+
+@contextmanager
+def reaching(place: object, action: str = "read") -> Iterator[None]:
+    """Before the work starts, a place that cannot be used is bad input."""
+    try:
+        yield
+    except Exception as error:
+        if not is_storage_fault(error):
+            raise
+        raise InputError(f"Cannot {action} {place}: {reason_of(error)}.") from None
+
+
+@contextmanager
+def writing(place: object) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_storage_fault(error):
+            raise
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        raise (TransientError if is_remote(place) and not full else RunError)(
+            f"Cannot write to {place}: {reason_of(error)}. What was there is unharmed, and the "
+            f"same command continues from it{' once there is room' * full}."
+        ) from None

@@ -1,0 +1,236 @@
+"""Clusters beyond this process, and object storage."""
+
+import asyncio
+import re
+import subprocess
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+
+import pytest
+import xarray as xr
+from distributed import Client, LocalCluster
+
+import biodivdask as bd
+from biodivdask.execution import shards, workers
+from biodivdask.execution.shards import Cost, Runner, Shard
+from biodivdask.progress import Progress
+from biodivdask.resources import TreeResources
+from biodivdask.store.shards import ResultsInMemory
+
+from .clusters import DASK, assert_same_cubes, running, write_study
+from .support import LOOPBACK, PROJECT, free_port, wait_for
+
+
+def test_dask_processes_over_tls_with_everything_on_s3(forest, unbroken, s3, bucket, tmp_path, cli):
+    subprocess.run([PROJECT / "deploy" / "make-secrets.sh"], cwd=tmp_path, check=True)
+    cert, key, port = tmp_path / "tls" / "cert.pem", tmp_path / "tls" / "key.pem", free_port()
+    flags = [f"--tls-ca-file={cert}", f"--tls-cert={cert}", f"--tls-key={key}", "--host=127.0.0.1"]
+    flags += ["--protocol=tls", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    address, store = f"tls://127.0.0.1:{port}", f"{bucket}/store"
+    s3.put(str(forest), f"{bucket}/inputs", recursive=True)
+    keys = 'tls_ca = "tls/cert.pem"\ntls_cert = "tls/cert.pem"\ntls_key = "tls/key.pem"'
+    study = write_study(tmp_path, f"{bucket}/inputs", f'scheduler = "{address}"\n{keys}')
+    worker = [DASK, "worker", address, "--no-nanny", "--nthreads=1", *flags]
+    with (
+        running(DASK, "scheduler", f"--port={port}", *flags, cwd=tmp_path / "scheduler"),
+        running(*worker, cwd=tmp_path / "one"),
+        running(*worker, cwd=tmp_path / "other"),
+    ):
+        wait_for(lambda: (tmp_path / "scheduler" / "log").read_text().count("Register worker") == 2)
+        status, summary, progress = cli("run", study, "--store", store)
+    assert status == 0, progress
+    assert_same_cubes(run := bd.open_run(store), unbroken)
+    assert f"Run: {store}/runs/{run.attrs['id']}.zarr" in summary
+    assert xr.open_datatree(summary.split()[-1], engine="zarr").attrs == run.attrs
+    assert f"{bucket}/inputs/XX_TREE.csv" in run.attrs["input_hashes"]
+    kept = b"".join(s3.cat(s3.find(store)).values()).decode("latin-1")
+    assert "for-the-tests" not in kept + summary + progress
+    assert "Nothing has changed" in cli("run", study, "--store", store)[2]
+
+
+def test_an_upload_that_breaks_is_no_run_and_can_be_pruned(forest, s3, bucket, monkeypatch, cli):
+    def fit(k):
+        return bd.fit_communities(forest, k, 1, intervals="none", store=bucket, workers=1)
+
+    first, put_file = fit(2).load(), type(s3)._put_file
+
+    async def breaking(self, source, target, **options):
+        if "/theta/c/" in target:
+            await asyncio.sleep(0.5)  # so that other parts arrive
+            raise ConnectionResetError("the line went down")
+        return await put_file(self, source, target, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(type(s3), "_put_file", breaking)
+        with pytest.raises(bd.RunError, match="the line went down"):
+            fit([2, 3])
+    assert len(s3.ls(f"{bucket}/runs")) == 2
+    xr.testing.assert_identical(bd.open_run(bucket)["communities"].to_dataset(), first)
+    s3.pipe(s3.glob(f"{bucket}/shards/K3-*")[0], b"damaged")
+    latest = fit([2, 3]).load()
+    assert "unfinished writes: 1" in cli("prune", "--store", bucket, "--keep=1", "--yes")[1]
+    assert len(s3.ls(f"{bucket}/runs")) == len(bd.runs(bucket)) == 1
+    assert not s3.find(f"{bucket}/shards")
+    xr.testing.assert_identical(bd.open_run(bucket)["communities"].to_dataset(), latest)
+
+
+def test_tables_and_zips_are_read_from_s3(shared, s3, bucket, cli):
+    for name in "RI_CSV.zip", "matrices/east_counts_1617x98.csv.gz":
+        s3.put(str(shared / "fia" / name), f"{bucket}/{name}")
+    assert bd.read_fia(f"{bucket}/RI_CSV.zip", years="2008:2012").counts.sum() == 2056
+    assert bd.read_table(f"{bucket}/{name}").counts.sum() == 157_859
+    for given, store, message in [
+        (f"{bucket}/none.csv", bucket, "There is no file"),
+        (f"{bucket}/{name}", "s3://no-such-bucket/store", "Cannot write to the store"),
+    ]:
+        status, _, errors = cli("communities", given, "--store", store)
+        assert (status, errors.count("\n")) == (2, 1)
+        assert message in errors
+
+
+def test_the_pods_commands_make_a_cluster_that_grows(forest, unbroken, tmp_path, cli, monkeypatch):
+    """With processes in the place of the operator's pods."""
+    from biodivdask.execution import kubernetes
+
+    port, sizes = free_port(), []
+
+    @contextmanager
+    def created(spec, keys, namespace, progress):
+        for name, content in keys.items():
+            (tmp_path / name).write_text(content)
+
+        def start(role, pod):
+            line = " ".join(spec["spec"][role]["spec"]["containers"][0]["command"][1:])
+            for old, new in {
+                "/tls/": f"{tmp_path}/",
+                f"{spec['metadata']['name']}-scheduler": "127.0.0.1",
+                "8786": str(port),
+                "$(DASK_WORKER_NAME)": f"{pod} --no-nanny",
+            }.items():
+                line = line.replace(old, new)
+            pods.enter_context(running(DASK, *line.split(), "--host=127.0.0.1", cwd=tmp_path / pod))
+
+        def scale(count):
+            while len(sizes) < count:
+                sizes.append(count)
+                start("worker", f"pod{len(sizes)}")
+
+        with ExitStack() as pods:
+            start("scheduler", "scheduler")
+            scale(spec["spec"]["worker"]["replicas"])
+            yield f"tls://127.0.0.1:{port}", scale
+
+    monkeypatch.setenv("DASK_DISTRIBUTED__ADAPTIVE__TARGET_DURATION", "0.1s")
+    monkeypatch.setattr(kubernetes, "_created", created)
+    monkeypatch.setattr(kubernetes, "SECONDS_BETWEEN_SCALINGS", 0.05)
+    study = write_study(tmp_path, forest, 'kind = "kubernetes"\nimage = "ours"\nworkers = 2')
+    assert cli("run", study, "--store", tmp_path)[0] == 0
+    assert_same_cubes(bd.open_run(tmp_path), unbroken)
+    assert sizes == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("section", "message"),
+    [
+        ('kind = "slurm"', "needs workers"),
+        ('kind = "kubernetes"\nworkers = 4', "needs image"),
+        ('queue = "short"', "queue does not apply to a cluster of the kind 'local'"),
+        ('kind = "slurm"\nworkers = 4\nmemory = "4"', "cluster.memory"),
+        ('kind = "slurm"\nworkers = 4\nwaltime = "1"', "Did you mean cluster.walltime"),
+        ('kind = "slurm"\nworkers = 4', 'pip install ".[slurm]"'),
+        ('scheduler = "tcp://127.0.0.1:1"\ntls_ca = "a"\ntls_cert = "a"', "starts with tls://"),
+        ('scheduler = "tls://127.0.0.1:1"\ntls_ca = "a"\ntls_cert = "a"', "Cannot use tls_ca"),
+    ],
+)
+def test_a_bad_cluster_is_refused_before_reading(tmp_path, cli, monkeypatch, section, message):
+    monkeypatch.setitem(sys.modules, "dask_jobqueue", None)
+    status, _, errors = cli("run", write_study(tmp_path, "absent", section), "--store", tmp_path)
+    assert status == 2
+    assert message in errors
+
+
+def test_a_worker_with_other_code_is_refused_by_name(forest, cluster, tmp_path, cli):
+    def become_old(dask_worker):
+        import biodivdask.execution.workers
+
+        biodivdask.execution.workers.BUILD = "0.0.9"
+
+    with Client(cluster) as client:
+        client.run(become_old, workers=[cluster.workers[1].worker_address])
+    command = ["run", write_study(tmp_path, forest), "--store", tmp_path]
+    status, _, errors = cli(*command, "--scheduler", cluster.scheduler_address)
+    assert (status, list(tmp_path.glob("shards/K*"))) == (2, [])
+    assert errors.endswith(f"need biodivdask {workers.BUILD}, as here, but 1 has 0.0.9.\n")
+    with Runner(ResultsInMemory(), TreeResources(), Progress()) as runner:
+        runner.client = Client(cluster)  # as if it had joined after the check
+        late = runner.submit(abs, 1, workers=[1])
+        with runner.client, pytest.raises(bd.InputError, match="but 1 has 0.0.9"):
+            late.result()
+
+
+def test_shards_run_at_once_only_as_far_as_memory_allows(monkeypatch):
+    def span(_):
+        start = time.monotonic()
+        time.sleep(0.15)
+        return {"span": [start, time.monotonic()]}
+
+    def most_at_once(memory, **resources):
+        results = ResultsInMemory()
+        with Runner(results, TreeResources(**resources), Progress(False)) as runner:
+            runner.compute(
+                span, 0, [Shard(f"{n}-{memory}", {}, Cost(1, memory)) for n in "abcd"], ""
+            )
+        spans = [results.load(f"{n}-{memory}", "span") for n in "abcd"]
+        return max(sum(first <= start < last for first, last in spans) for start, _ in spans)
+
+    with LocalCluster(
+        n_workers=1, threads_per_worker=4, processes=False, memory_limit="20GB", **LOOPBACK
+    ) as big:
+        assert most_at_once(6e9, scheduler=big.scheduler_address) <= 2
+        with pytest.raises(bd.RunError, match=r"needs a worker of 21\.9 GB, and 0 has 20\.0 GB"):
+            most_at_once(15e9, scheduler=big.scheduler_address)
+    monkeypatch.setattr(shards, "MEMORY_LIMIT", 4e9)
+    assert most_at_once(2e9, workers=4) == 1
+
+
+def test_a_dry_run_counts_the_shards_and_changes_nothing(forest, tmp_path, cli):
+    def counts():
+        before = set(tmp_path.rglob("*"))
+        status, plan, _ = cli("run", study, "--store", tmp_path / "store", "--dry-run")
+        assert (status, set(tmp_path.rglob("*"))) == (0, before)
+        assert all(f"{estimate}: about" in plan for estimate in ("Time", "Memory", "Store"))
+        rows = (re.match(r" *([a-z ]+?) +(\d+) +(\d+) ", line) for line in plan.splitlines())
+        return {row[1]: (int(row[2]), int(row[3])) for row in rows if row}
+
+    study = write_study(tmp_path, forest)
+    planned = counts()
+    bd.run_study(study, store=tmp_path / "store", workers=1)
+    made = Counter(re.match("[A-Za-z]+", p.name)[0] for p in tmp_path.glob("store/shards/*"))
+    kinds = {"fits": "K", "sets of chains": "chains", "blocks of plots": "theta"}
+    kinds |= {
+        "levels of the tree": "level",
+        "subsamples": "subsample",
+        "trees of communities": "cube",
+    }
+    assert {noun: planned[noun] for noun in kinds} == {n: (made[k], 0) for n, k in kinds.items()}
+    assert "Nothing has changed" in cli("run", study, "--store", tmp_path / "store", "--dry-run")[1]
+    study.write_text(study.read_text().replace("2:3", "2:5"))
+    later = counts()
+    assert (later["fits"], later["subsamples"], later["levels of the tree"]) == (
+        (8, 4),
+        (2, 2),
+        (2, 2),
+    )
+
+
+def test_two_runs_on_one_store_at_once_both_come_out_right(forest, unbroken, tmp_path):
+    first = write_study(tmp_path, forest)
+    (second := tmp_path / "second.toml").write_text(first.read_text())
+    with ThreadPoolExecutor() as threads:
+        runs = [threads.submit(bd.run_study, s, store=tmp_path, workers=1) for s in (first, second)]
+    for run in runs:
+        assert_same_cubes(run.result(), unbroken)
+    assert set(bd.runs(tmp_path)["study"]) == {"study", "second"}
