@@ -167,7 +167,7 @@ def test_a_worker_with_other_code_is_refused_by_name(forest, cluster, tmp_path, 
     with Runner(ResultsInMemory(), TreeResources(), Progress()) as runner:
         runner.client = Client(cluster)  # as if it had joined after the check
         late = runner.submit(abs, 1, workers=[1])
-        with runner.client, pytest.raises(bd.InputError, match="but 1 has 0.0.9"):
+        with runner.client, pytest.raises(bd.InputError, match=r"but 1 has 0\.0\.9"):
             late.result()
 
 
