@@ -31,3 +31,9 @@ def measure(*arguments):
     if process.returncode:
         raise SystemExit(f"{arguments} failed")
     return Usage(time.perf_counter() - start, driver / 1e9, everything / 1e9)
+
+
+def seconds_inside(imports, statement):
+    """The time of one statement in a fresh Python, without its imports."""
+    code = f"{imports}\nfrom time import perf_counter as now\nt = now()\n{statement}\nprint(now() - t)"
+    return float(subprocess.check_output([sys.executable, "-c", code]).split()[-1])

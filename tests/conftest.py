@@ -5,7 +5,7 @@ import uuid
 import pytest
 import s3fs
 from distributed import LocalCluster
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 import biodivdask as bd
 from biodivdask.cli import main
@@ -14,7 +14,14 @@ from .clusters import write_forest, write_study
 from .datamart import StandIn
 from .support import DATA, LOOPBACK, write_minnesota
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    phases=[Phase.explicit, Phase.generate],
+)
 settings.load_profile("seeded")
 
 

@@ -234,3 +234,13 @@ def test_two_runs_on_one_store_at_once_both_come_out_right(forest, unbroken, tmp
     for run in runs:
         assert_same_cubes(run.result(), unbroken)
     assert set(bd.runs(tmp_path)["study"]) == {"study", "second"}
+
+
+def test_a_scheduler_that_never_gets_a_worker_ends_the_run(forest, monkeypatch):
+    monkeypatch.setattr(shards, "SECONDS_BETWEEN_CHECKS", 0.05)
+    monkeypatch.setattr(shards, "LONGEST_WITHOUT_WORKERS", 0.1)
+    with (
+        LocalCluster(n_workers=0, **LOOPBACK) as empty,
+        pytest.raises(bd.RunError, match="no workers"),
+    ):
+        bd.fit_communities(forest, 2, 1, scheduler=empty.scheduler_address)

@@ -12,6 +12,7 @@ from distributed import Client, get_task_stream
 import biodivdask as bd
 from biodivdask.simulation import simulate_forest, write_inventory
 from biodivdask.stages import columns
+from biodivdask.study import Study
 
 from .datamart import PAGE, zipped
 
@@ -66,9 +67,14 @@ def test_only_other_content_replaces_a_copy(shared, datamart, where, fetch):
         ("cut", 1, "the connection failed"),
         ("cut, with no length", 1, "not the zip that it should be"),
         (PAGE, 1, "not the zip that it should be"),
-        (zipped({"RI_TREE.csv": PAGE}), 1, "must be a header"),
+        (zipped({"RI_TREE.csv": PAGE}), 1, "has no column PLT_CN"),
         (zipped({"RI_TREE.csv": "PLT_CN,STATUSCD,SPCD,DIA\n"}), 1, "no rows"),
         (zipped({"RI_TREE.csv": "PLT_CN,STATUSCD,SPCD,DIA\n1,1,12,5.5\n1,1"}), 1, "Expected 4"),
+        (
+            zipped({"RI_TREE.csv": "PLT_CN,STATUSCD,SPCD,DIA\n" + "1,1,12,5.5\n" * 10**6 + "1,1"}),
+            1,
+            "Expected 4",
+        ),
         (zipped({"CT_TREE.csv": "a,b"}), 1, "holds no RI_TREE.csv"),
         (
             zipped({"RI_TREE.csv": "a,b"}).replace(b"\x04\x00\x00\x00", b"\x03\x00\x00\x00"),
@@ -119,6 +125,10 @@ def test_a_mirrors_password_is_never_shown_or_kept(datamart, tmp_path, cli):
     kept = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert "hunter2" not in str(results)
     assert b"hunter2" not in kept
+    assert "hunter2" not in Study(inputs="fia:RI", datamart=url).model_dump_json()
+    for flag in "--datamart=me:hunter2@host", "--store=s3://key:a/hunter2@bucket":
+        status, _, errors = cli("communities", "fia:RI", *flags, flag)
+        assert (status, "hunter2" in errors) == (2, False)
 
 
 def visits_by_year(folder, states):

@@ -116,7 +116,7 @@ def test_communities_keep_their_numbers_and_names(survey, tmp_path, cli):
 def test_revised_counts_values_and_groups_are_recorded(tmp_path, cli):
     (study := tmp_path / "study.toml").write_text(GROUPS)
     counts = np.random.default_rng(0).integers(0, 2, (60, 6)) * 3
-    counts[:, -1] = 2
+    counts[:, -1] = 1 + np.arange(60) % 2
     table = pd.DataFrame(counts, [f"p{n}" for n in range(60)], list("abcdef"))
     table["mass"] = 10 + np.arange(60) % 3 + 40 * (table["a"] > 0)
     table.to_csv(tmp_path / "table.csv", index_label="plot")
@@ -183,3 +183,26 @@ def test_prune_shows_first_and_spares_live_work_and_the_users_files(survey, tmp_
     assert [p.name for p in (*store.glob("shards/*"), *store.glob("drafts/*"))] == ["paper.docx"]
     assert set(kinds(bd.open_run(store, study="forest").load())) == {"oak", "pine"}
     assert cli("prune", "--store", store, "--keep", 0)[0] == 2
+
+
+def test_a_newer_panel_of_fia_is_visits_to_the_same_places(shared, tmp_path, cli, monkeypatch):
+    study = f'''inputs = "{shared}/fia/RI_CSV.zip"\nstore = "."\n[fia]\nyears = "2008:2012"\n'''
+    study += '[communities]\nk = 2\nreplicates = 1\nintervals = "none"'
+    for years in "2008:2012", "2013:2017":
+        (tmp_path / "ri.toml").write_text(study.replace("2008:2012", years))
+        summary = cli("run", tmp_path / "ri.toml", "--workers=1")[1]
+    assert "Plots: 9 added, 23 removed, 45 visited again" in summary
+    assert "biomass: its mean went from 161.07 to 170.918" in summary
+    assert bd.stack_runs(tmp_path, "data/state").count("plot").values.tolist() == [68, 54]
+
+
+def test_a_study_is_the_same_from_any_folder_and_other_analyses_are_never_pruned(
+    survey, tmp_path, cli, monkeypatch
+):
+    first = bd.run_study(survey({"oak": 9, "pine": 6}), workers=1)
+    monkeypatch.chdir(tmp_path)
+    assert bd.run_study("forest.toml").attrs["id"] == first.attrs["id"]
+    (tmp_path / "other.csv").write_text("plot,a,b\nx,5,1\ny,2,7\n")
+    for data in "table.csv", "other.csv", first["data"], first["data"].isel(plot=slice(4)):
+        bd.fit_communities(data, 1, 1, store="store", intervals="none")
+    assert "runs:" not in cli("prune", "--store=store", "--keep=1")[1]

@@ -125,7 +125,7 @@ def _describe(steps: dict[str, pd.DataFrame], cores: int, run_size: float) -> st
         "memory each": ([format_bytes(int(rows["memory"].max())) for rows in steps.values()], "{}"),
     }
     wall = sum(max(rows["seconds"].sum() / cores, *rows["seconds"], 0) for rows in left)
-    memory = (max(rows["memory"].max() for rows in steps.values()) + RESIDENT) / USABLE
+    memory = (max([0, *(rows["memory"].max() for rows in steps.values())]) + RESIDENT) / USABLE
     shards = sum(rows["size"].sum() for rows in left)
     return (
         f"{table(columns)}\n\n"

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,9 +17,11 @@ Location = str | os.PathLike[str]
 def locate(location: Location) -> Path:
     """For s3://, an object with the methods of a Path. Credentials are found by botocore."""
     if not is_remote(location):
+        if str(location).lower().startswith("s3:"):
+            raise InputError("Write an S3 address as s3://BUCKET/PREFIX, and as text, not a Path.")
         return Path(location).expanduser()
     url = urlsplit(str(location))
-    if "@" in str(location).partition("://")[2].partition("/")[0] or url.query:
+    if "@" in url.netloc or (":" in url.netloc and "@" in url.path) or url.query:
         raise InputError(
             "An address is stored and printed, so it must hold no credentials. Give them as "
             "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or in ~/.aws."
@@ -29,6 +32,10 @@ def locate(location: Location) -> Path:
 
     # Other processes write here too, so no listing may be remembered.
     return cast(Path, UPath(str(location), use_listings_cache=False))
+
+
+def without_login(url: str) -> str:
+    return re.sub(r"(?<=//).*@", "", url)
 
 
 def is_remote(location: object) -> bool:

@@ -32,6 +32,7 @@ from .store.folder import Store
 from .store.runs import latest_attrs, open_run, parts_of, publish, require_storable
 from .store.shards import ResultFiles
 from .study import Comparison, Cube, Folding, Grouping, Study, Sweep
+from .summary.data import describe_data
 
 UNCHANGED = "Nothing has changed since the latest run."
 SHORTEST_FOR_PROCESSES = 0.02  # seconds of one tree search; they take about two to start
@@ -129,7 +130,7 @@ class Analysis:
         """The last of the `surveys` is fitted; with `change`, the first is its baseline."""
         require_recorded(surveys[-1], *surveys[:-1])
         self.data, counts = prepare_counts(surveys[-1], individuals=communities is not None)
-        self._cells = digest(counts.indptr, counts.indices, counts.data)
+        self._counts, self._cells = counts, digest(counts.indptr, counts.indices, counts.data)
         self.communities = CommunitiesStage(self.data, counts, communities) if communities else None
         self.groups = GroupsStage(self.data, counts, groups) if groups else None
         self.cube = CubeStage(self.groups, cube) if self.groups and communities and cube else None
@@ -179,7 +180,11 @@ class Analysis:
         study |= {key: stage.settings.model_dump() for key, stage in stages.items() if stage}
         bases = [stage.basis for stage in (*stages.values(), self.posterior) if stage]
         described = self.data.drop_vars("counts").to_dict()
-        fingerprint = digest(__version__, name, bases, self._cells, study, described)
+        # Files count by name and content, however their folder was spelt.
+        files = sorted((Path(path).name, content) for path, content in json.loads(hashes).items())
+        described["attrs"] = described["attrs"] | {"input_hashes": None, "read_with": None}
+        settings = study | {"inputs": files, "table": study.get("table", {}) | {"join": None}}
+        fingerprint = digest(__version__, name, bases, self._cells, settings, described)
         record = {"study": json.dumps(study), "input_hashes": hashes, "fingerprint": fingerprint}
         return record | {"name": name} if name else record
 
@@ -201,7 +206,7 @@ class Analysis:
         parts = runner.progress.stage("fit", partial(self.compute, runner, revision.earlier_phi))
 
         def write() -> Path:
-            data = self.data.copy()
+            data = self.data.assign_attrs(report=describe_data(self.data, self._counts))
             data.attrs.pop("input_hashes", None)
             groups = {"data": data, **parts} | ({"revision": revision.run(parts)} if name else {})
             return publish(store, store.runs, _chunked(groups), record)

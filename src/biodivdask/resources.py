@@ -1,6 +1,8 @@
 """Where and when to compute. None of it changes a result."""
 
 import math
+import os
+import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -44,9 +46,7 @@ class Cluster(Settings):
     tls_cert: Path | None = None
     tls_key: Path | None = None
     cores: int = Field(default=1, ge=1, le=1024, description="of each job or pod")
-    memory: str = Field(
-        default="4GB", pattern=r"^\d+(\.\d+)? ?[MGT]i?B$", description="of each job or pod"
-    )
+    memory: str = Field(default="4GB", description="of each job or pod")
     queue: str | None = None
     account: str | None = None
     walltime: str = "04:00:00"
@@ -66,6 +66,8 @@ class Cluster(Settings):
         if flags.scheduler:
             keys = self.model_dump(include=_TLS) if flags.scheduler.startswith("tls://") else {}
             return Cluster(scheduler=flags.scheduler, **keys)
+        if self.kind == "local" and self.workers and not flags.workers:  # a file outlives a machine
+            return Cluster(workers=min(self.workers, os.cpu_count() or 1))
         return Cluster(workers=flags.workers) if flags.workers else self
 
     @model_validator(mode="before")
@@ -84,6 +86,8 @@ class Cluster(Settings):
             raise ValueError(f"a cluster of the kind {self.kind!r} needs {min(missing)}")
         if given & _TLS and not (self.tls_ca and self.tls_cert and "tls://" in str(self.scheduler)):
             raise ValueError("TLS needs tls_ca, tls_cert and a scheduler that starts with tls://")
+        if not re.fullmatch(r"\d+(\.\d+)? ?[MGT](i?B)?", self.memory):
+            raise ValueError('give cluster.memory with its unit, such as "4GB"')
         if self.workers and self.workers < max(self.cores, self.min_workers):
             raise ValueError("workers is the most cores in all: at least cores and min_workers")
         return self

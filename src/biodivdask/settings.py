@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -44,7 +44,14 @@ def _window(value: Any) -> Any:
 
 
 def _names(value: Any) -> Any:
-    return value.split(",") if isinstance(value, str) else value
+    """Codes may be given as numbers."""
+    values = value.split(",") if isinstance(value, str) else value
+    values = [values] if isinstance(values, int | float) else values
+    return (
+        [str(v) if isinstance(v, Real) else v for v in values]
+        if isinstance(values, Iterable)
+        else values
+    )
 
 
 def _paths(value: Any) -> Any:
@@ -75,7 +82,13 @@ def _intervals(value: Any) -> Any:
 
 
 def _numbers(value: Any) -> Any:
-    return [value] if isinstance(value, int | float) else _names(value)
+    return (
+        value.split(",")
+        if isinstance(value, str)
+        else [value]
+        if isinstance(value, Real)
+        else value
+    )
 
 
 def _labelled(value: Any) -> Any:
@@ -83,7 +96,7 @@ def _labelled(value: Any) -> Any:
     if hasattr(value, "columns"):
         value = value.set_index(value.columns[0]) if len(value.columns) == 2 else value
         if len(value.columns) != 1:
-            raise ValueError("give two columns: species and group")
+            raise ValueError("give two columns, with the species in the first")
         value = value.iloc[:, 0]
     if not hasattr(value, "items"):
         return value
@@ -99,6 +112,9 @@ Years = Annotated[tuple[int, int] | Literal["latest"], BeforeValidator(_years)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 Weights = Annotated[tuple[Annotated[float, Field(gt=0)], ...], BeforeValidator(_numbers)]
 Partition = Annotated[dict[str, str] | Path | None, BeforeValidator(_labelled)]
+Address = Annotated[
+    str, BeforeValidator(lambda v: os.fspath(v) if isinstance(v, os.PathLike) else v)
+]
 Paths = Annotated[tuple[str, ...], BeforeValidator(_paths), Field(min_length=1)]
 Unsurveyed = Annotated[Names | Path | dict[str, dict[str, Names]], BeforeValidator(_coverage)]
 Intervals = Annotated[
@@ -125,7 +141,8 @@ class Settings(BaseModel):
             if fault["type"] == "missing" and key == ".".join(path):
                 raise InputError(f"The setting {key} is required.") from None
             reason = fault["msg"].removeprefix("Value error, ")
-            shown = "" if hasattr(fault["input"], "items") else f" = {fault['input']!r}"
+            hidden = hasattr(fault["input"], "items") or key == "datamart"  # it may hold a password
+            shown = "" if hidden else f" = {fault['input']!r}"
             raise InputError(f"{key}{shown}: {reason}" if key else reason) from None
 
     @classmethod

@@ -1,13 +1,16 @@
 """What to compute. Each setting is declared once, for the CLI and for Python alike."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from .errors import InputError
+from .limits import require_within
+from .locations import without_login
 from .resources import Cluster
 from .settings import (
+    Address,
     Integers,
     Intervals,
     Names,
@@ -78,6 +81,10 @@ class DataMart(Settings):
             raise ValueError("give an address that starts with https://")
         return address.rstrip("/").removesuffix("/CSV")
 
+    @field_serializer("datamart", when_used="json")
+    def _as_prefect_keeps_it(self, address: str) -> str:
+        return without_login(address)
+
 
 class TableLayout(Settings):
     """Table input"""
@@ -87,12 +94,59 @@ class TableLayout(Settings):
     count: str | None = Field(default=None, description="in a long table, the count column")
     metadata: Names = Field(default=(), description="columns that describe the plots")
     transpose: bool = Field(default=False, description="species are in rows and plots in columns")
-    keep: Names = Field(
-        default=(), description="species or plots that only look like metadata or totals"
+    members: str | None = Field(default=None, description="column that lists a plot's species")
+    separator: str | None = Field(
+        default=None, description="between those members (default: the one that is found)"
     )
+    sheet: str | None = Field(default=None, description="of a workbook that has several")
+    header: int | None = Field(
+        default=None, ge=1, le=100, description="row of the header (default: below any title)"
+    )
+    encoding: str | None = Field(
+        default=None, description="such as cp1250 (default: UTF-8, UTF-16 or Windows-1252)"
+    )
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="the decimal mark, where the numbers do not show it"
+    )
+    join: Address | None = Field(default=None, description="second table, of the plots' metadata")
+    join_sheet: str | None = Field(default=None, description="its sheet, there or in the input")
+    join_on: Names = Field(
+        default=(),
+        description="its columns that name a plot (default: those named as in the input)",
+    )
+    keep: Names = Field(
+        default=(), description="species or plots that only look like metadata, totals or repeats"
+    )
+    drop: Names = Field(default=(), description='columns, plots, species or "row 7" to leave out')
+    merge: Names = Field(
+        default=(), description="plots or species whose repeats and spellings are added up; or all"
+    )
+    individuals: bool = Field(
+        default=False, description="the values are counts, though they look like cover"
+    )
+    missing: Names = Field(default=(), description="codes for no value, such as NA,-9999")
     blank: Literal["missing", "zero"] | None = Field(
         default=None,
         description="missing or zero: whether an empty cell was not surveyed, or absent",
+    )
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str | None) -> str | None:
+        try:
+            "".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError("there is no such encoding") from None
+        return encoding
+
+
+class Filters(Settings):
+    """Species and plots"""
+
+    synonyms: Partition = Field(default=None, description="table of names and their accepted names")
+    min_plots: int = Field(default=0, ge=0, description="leave out species that are in fewer plots")
+    min_total: float = Field(
+        default=0, ge=0, description="then leave out plots whose total is below this"
     )
 
 
@@ -139,6 +193,7 @@ class Sweep(Settings):
                 f"K = {k[-1]} is too large: K can be at most the number of plots ({plots:,}), "
                 f"the number of species ({species:,}) and {MOST_K}. Use a K of at most {most}."
             )
+        require_within("fits", len(k) * self.replicates, "The sweep")
         if isinstance(self.intervals, tuple) and (unfitted := set(self.intervals) - set(k)):
             raise InputError(f"--intervals names K = {min(unfitted)}, which --k does not.")
         return self.model_copy(update={"k": k})
@@ -250,7 +305,7 @@ class Cube(Settings):
     )
 
 
-class Study(Coverage, DataMart):
+class Study(Coverage, Filters, DataMart):
     """What to compute"""
 
     inputs: Paths = Field(description="files and folders, or fia:MN,IN, fia:east or fia:all")
@@ -267,6 +322,14 @@ class Study(Coverage, DataMart):
     cube: Cube = Cube()
     change: Change | None = None
     cluster: Cluster = Cluster()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _change_needs_communities(cls, values: Any) -> Any:
+        implied = (
+            isinstance(values, dict) and values.get("change") and not values.get("communities")
+        )
+        return values | {"communities": {}} if implied else values
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -3,8 +3,25 @@
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
+from ..errors import InputError
 from ..study import DataMart
-from .flags import add_flags, settings
+from .flags import add_flags, parse_study, settings
+
+
+def inspect(parser: ArgumentParser, arguments: Sequence[str]) -> None:
+    study, _ = parse_study(parser, arguments, {})
+
+    from ..inputs.prepare import prepare_counts
+    from ..inputs.read import read_inputs
+    from ..summary.data import describe_data
+
+    [data] = read_inputs(study)
+    print(describe_data(*prepare_counts(data, individuals=False)))
+    try:
+        prepare_counts(data, individuals=True)
+        print("\nIt suits both `communities` and `groups`.")
+    except InputError as error:
+        print(f"\nIt suits `groups`, as presence, but not `communities`. {error}")
 
 
 def fia(parser: ArgumentParser, arguments: Sequence[str]) -> None:

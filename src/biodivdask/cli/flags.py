@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping, Sequence
 from typing import TypeVar
 
 from ..settings import Settings
-from ..study import Coverage, DataMart, FiaFilter, Study, TableLayout
+from ..study import Coverage, DataMart, FiaFilter, Filters, Study, TableLayout
 
 S = TypeVar("S", bound=Settings)
 
@@ -51,12 +51,13 @@ def parse_study(
         "fia:all to download",
     )
     taken = {name for model in sections.values() for name in model.model_fields}
-    add_flags(parser, FiaFilter, DataMart, TableLayout, Coverage, taken=taken)
+    add_flags(parser, FiaFilter, DataMart, TableLayout, Filters, Coverage, taken=taken)
     options = parser.parse_intermixed_args(arguments)
     study = Study.checked(
         inputs=options.inputs,
         store=getattr(options, "store", None),
         **dict(settings(Coverage, options)),
+        **dict(settings(Filters, options)),
         **dict(settings(DataMart, options)),
         fia=settings(FiaFilter, options, taken),
         table=settings(TableLayout, options),

@@ -68,6 +68,10 @@ class _Unanswered(InputError, TransientError):
 
 def _security(cluster: Cluster) -> Security | None:
     if not cluster.tls_ca:
+        if str(cluster.scheduler).startswith("tls://") and not dask.config.get(
+            "distributed.comm.tls.ca-file"
+        ):
+            raise InputError("A tls:// scheduler needs tls_ca, tls_cert and tls_key in [cluster].")
         return None
     files = [cluster.tls_ca, cluster.tls_cert, cluster.tls_key]
     ca, cert, key = (file and str(file) for file in files)

@@ -30,7 +30,7 @@ def divide_on(runner: Runner, level: Level) -> np.ndarray:
     short = sum(split_seconds(model, len(members)) for members in groups) < SHORTEST_LEVEL
     if mode == "auto" and (short or runner.cluster.workers == 1):
         return divide(level)
-    client, copies = runner.client, _copies(runner, level)
+    copies = _copies(runner, level)
 
     def blocks(candidates: int) -> int:
         worthwhile = min(len(copies), int(step_seconds(model, candidates) / SHORTEST_BLOCK))
@@ -46,7 +46,7 @@ def divide_on(runner: Runner, level: Level) -> np.ndarray:
             for part, copy in zip(parts, cycle(copies))
         ]
         changes = np.empty(len(staying))
-        for part, result in zip(parts, client.gather(futures), strict=True):
+        for part, result in zip(parts, runner.gather(futures), strict=True):
             changes[part] = result
         return changes
 
@@ -60,7 +60,7 @@ def divide_on(runner: Runner, level: Level) -> np.ndarray:
         number: runner.submit(split_here, copy, groups[number])
         for number, copy in zip(whole, cycle(copies + copies[::-1]))
     }
-    splits |= client.gather(futures)
+    splits |= zip(futures, runner.gather(list(futures.values())), strict=True)
     return after_best(level, [splits[number] for number in range(len(groups))])
 
 

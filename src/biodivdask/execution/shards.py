@@ -7,13 +7,14 @@ import uuid
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from itertools import islice
+from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 import numpy as np
-from distributed import Client, Future, KilledWorker, as_completed
+from distributed import Client, Future, KilledWorker
 from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
 from distributed.system import MEMORY_LIMIT
@@ -24,6 +25,8 @@ from ..resources import Cluster, TreeResources
 from ..store.shards import Results
 from .cluster import connect, is_ours_here, require_available
 from .workers import BUILD, RESIDENT, USABLE, guarded
+
+SECONDS_BETWEEN_CHECKS, LONGEST_WITHOUT_WORKERS = 5, 3600
 
 
 class Cost(NamedTuple):
@@ -81,8 +84,6 @@ class Runner(ExitStack):
         client = self.enter_context(connection)
         self.callback(vars(self).pop, "client", None)
         self.callback(self._shared.clear)
-        if not client.nthreads():
-            self.progress.say("The scheduler has no workers yet; waiting for one.")
         return client
 
     @contextmanager
@@ -154,7 +155,7 @@ class Runner(ExitStack):
         self, function: Callable[..., Any], shared: Future, shards: list[Shard]
     ) -> Iterator[tuple[Shard, Any]]:
         waiting, pending = iter(sorted(shards, key=lambda shard: -shard.cost.seconds)), {}
-        ending = as_completed(loop=self.client.loop)
+        ended: SimpleQueue[Future] = SimpleQueue()
 
         def start(count: int) -> None:
             for shard in islice(waiting, count):
@@ -163,16 +164,39 @@ class Runner(ExitStack):
                     function, shared, memory=shard.cost.memory, **shard.arguments, **options
                 )
                 pending[future] = shard
-                ending.add(future)
+                future.add_done_callback(ended.put)
 
         try:
             start(self._at_once(shards))
-            for future in ending:
+            while pending:
+                future = self._next(ended)
                 yield pending.pop(future), _outcome(future)
                 start(1)
         finally:
             for future in pending:
                 future.release()
+
+    def gather(self, futures: list[Future]) -> list[Any]:
+        ended: SimpleQueue[Future] = SimpleQueue()
+        for future in futures:
+            future.add_done_callback(ended.put)
+        for _ in futures:
+            self._next(ended)
+        return self.client.gather(futures)
+
+    def _next(self, ended: SimpleQueue[Future]) -> Future:
+        """Dask would wait for ever, and in silence, for workers that never come back."""
+        deserted = 0.0
+        while True:
+            with suppress(Empty):
+                return ended.get(timeout=SECONDS_BETWEEN_CHECKS)
+            deserted = 0 if self.client.nthreads() else deserted + SECONDS_BETWEEN_CHECKS
+            if deserted == SECONDS_BETWEEN_CHECKS:
+                self.progress.say("The scheduler has no workers; waiting for one.")
+            if (
+                deserted > LONGEST_WITHOUT_WORKERS and self.cluster.kind != "slurm"
+            ):  # it has a queue
+                raise TransientError(f"The scheduler has had no workers for {deserted:.0f} s.")
 
     def _at_once(self, shards: list[Shard]) -> int:
         """Our own workers share this machine's memory. Others each keep within their own."""

@@ -23,6 +23,7 @@ from prefect.settings import (
 )
 
 from ..errors import InputError, RunError
+from ..locations import reaching
 
 USUAL_PORT, SECONDS_TO_START = 4200, 180
 # Prefect's own command, which ends when its input closes: with us, even after `kill -9`.
@@ -43,8 +44,9 @@ def prefect_server(folder: Path, port: int | None, may_join: bool) -> Iterator[N
         _require_answer()
         yield
         return
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    password, address = _password(folder / "password"), folder / "address"
+    with reaching(folder, "keep a server in"):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        password, address = _password(folder / "password"), folder / "address"
     lock = filelock.FileLock(folder / "lock")
     try:
         lock.acquire(blocking=False)

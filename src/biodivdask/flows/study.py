@@ -1,5 +1,6 @@
 """A study as a flow, over the stages of the command line."""
 
+import logging
 import textwrap
 import time
 from functools import partial
@@ -37,6 +38,7 @@ def analyse(
         retries: How often to repeat a stage after an outage of DataMart or the cluster.
         retry_minutes: The wait before the first repeat. Each further one waits twice as long.
     """
+    logging.getLogger("distributed").setLevel(logging.WARNING)  # Prefect would print it all
     if isinstance(study, Path):
         study = read_study(study.expanduser(), None, None)
     progress = FlowProgress(retries, retry_minutes)

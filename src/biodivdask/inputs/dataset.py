@@ -46,25 +46,23 @@ def counts_variable(matrix: sparse.csr_array) -> xr.Variable:
     return xr.Variable(("plot", "species"), lazily_dense(matrix))
 
 
-def from_cells(
-    plot: np.ndarray,
-    species: np.ndarray,
-    counts: np.ndarray,
-    plot_labels: Iterable[object],
-    species_labels: Iterable[object],
+def from_matrix(
+    counts: sparse.csr_array, plots: Iterable[object], species: Iterable[object]
 ) -> xr.Dataset:
-    """Build the Dataset from row and column numbers. Repeated cells are added up."""
-    labels = {"plot": text(plot_labels), "species": text(species_labels)}
-    shape = len(labels["plot"]), len(labels["species"])
-    if np.all((counts % 1 == 0) & (np.abs(counts) < 2**53)):
-        counts = counts.astype(np.int64)
-    matrix = sparse.csr_array((counts, (plot, species)), shape=shape)
-    return xr.Dataset({"counts": counts_variable(matrix)}, coords=labels)
+    with np.errstate(invalid="ignore"):
+        whole = counts.data.astype(np.int64)
+    if np.array_equal(whole, counts.data):
+        counts = sparse.csr_array((whole, counts.indices, counts.indptr), counts.shape)
+    labels = {"plot": text(plots), "species": text(species)}
+    return xr.Dataset({"counts": counts_variable(counts)}, coords=labels)
 
 
 def text(values: Iterable[object]) -> np.ndarray:
     """Strings as zarr v3 stores them; a missing value is the empty string."""
-    return pd.Series(list(values), dtype=object).fillna("").astype(str).to_numpy(object)
+    given: Any = values
+    if not isinstance(given, pd.Series) or given.dtype != "str":
+        given = pd.Series(list(values), dtype=object)
+    return given.fillna("").astype(str).to_numpy(object)
 
 
 def size_of(data: xr.Dataset) -> str:
@@ -77,11 +75,23 @@ def block_rows(data: xr.Dataset) -> int:
 
 def sparse_counts(data: xr.Dataset) -> sparse.csr_array:
     counts, step = data["counts"].variable, block_rows(data)
+    if counts.dims == ("plot", "species") and (matrix := _still_sparse(counts._data)) is not None:
+        return matrix
     blocks = (
         counts.isel(plot=slice(first, first + step)).transpose("plot", "species").to_numpy()
         for first in range(0, data.sizes["plot"], step)
     )
     return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+
+
+def _still_sparse(array: object) -> sparse.csr_array | None:
+    """Making even a block at a time dense costs seconds for a billion cells."""
+    if isinstance(array, indexing.LazilyIndexedArray) and isinstance(array.array, _SparseBackend):
+        rows, columns = array.key.tuple
+        matrix = array.array.matrix[rows][:, columns].sorted_indices()
+        matrix.eliminate_zeros()
+        return matrix
+    return None
 
 
 def without_nan(counts: sparse.csr_array) -> sparse.csr_array:
@@ -102,6 +112,15 @@ def require_unique(labels: Iterable[object], what: str, advice: str = "") -> Non
 def with_notes(data: xr.Dataset, *notes: str) -> xr.Dataset:
     """Add lines to the account of what was read and left out."""
     return data.assign_attrs(notes="\n".join(filter(None, [data.attrs.get("notes"), *notes])))
+
+
+def leave_out(data: xr.Dataset, dim: str, kept: np.ndarray, listed: str, reason: str) -> xr.Dataset:
+    """The others' labels stay, as the coordinate `listed`."""
+    if kept.all():
+        return data
+    labels = text(data[dim].values[~kept])
+    data = data.isel({dim: kept}).assign_coords({listed: labels})
+    return with_notes(data, f"{reason} left out: {len(labels):,} ({some(labels)}).")
 
 
 def read_with(data: xr.Dataset) -> dict[str, Any]:

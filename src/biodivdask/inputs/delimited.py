@@ -1,107 +1,151 @@
 """Delimited text, streamed by Arrow."""
 
 import csv
+import io
+import lzma
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from functools import partial
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import islice
 from typing import IO
 
-import pandas as pd
 import pyarrow as pa
-from fsspec.compression import compr
-from fsspec.utils import infer_compression
+from bs4 import UnicodeDammit
 from pyarrow import csv as arrow_csv
 
 from ..errors import InputError
+from ..locations import reaching
+from .header import ROWS_SEEN, find_header, skipped_note
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 BLOCK_BYTES = 1 << 22
-_FIRST_NAME = re.compile(r'(?:"[^"]*")*+[^,;\t|]*([,;\t|])')  # and the separator after it
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_NOT_TEXT = "Save it as 'CSV UTF-8', or name its encoding with --encoding."
 
 
 @contextmanager
 def reading(name: object, columns: Sequence[str] = ()) -> Iterator[None]:
     """Turn a failure to read a file into a message that names it."""
     try:
-        yield
+        with reaching(name):
+            yield
     except UnicodeError:
-        raise InputError(f"{name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    except (pa.ArrowInvalid, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or str(error)[:300]
+        raise InputError(f"{name} is not text in a known encoding. {_NOT_TEXT}") from None
+    except (
+        pa.ArrowException, csv.Error, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError,
+        NotImplementedError,  # a zip's compression method
+    ) as error:  # fmt: skip
+        reason = str(error)[:300]
         reason = re.sub(r"In CSV column #(\d+)", lambda n: f"in {columns[int(n[1])]}", reason)
         if "UTF8" in reason:
-            reason = "it is not UTF-8 text. Save it as 'CSV UTF-8'."
+            reason = f"it is not UTF-8 throughout. {_NOT_TEXT}"
         elif "Expected" in reason:
-            reason += ". The header needs a name for every column, and no title above it."
+            reason += ". Each row needs a cell for each column; remove any notes below the table."
         raise InputError(f"Cannot read {name}: {reason}") from None
 
 
-@contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """Unpacked, if its name says that it is compressed."""
-    with path.open("rb") as file, compr[infer_compression(path.name)](file, mode="rb") as unpacked:
-        yield unpacked
+def decoded(content: bytes, encoding: str | None = None) -> UnicodeDammit:
+    return UnicodeDammit(
+        content, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"]
+    )
 
 
 class Delimited:
-    """A file whose first line that is not blank is its header."""
+    """A file's encoding, separator and header, from its start."""
 
-    def __init__(self, name: str, opener: Opener) -> None:
+    def __init__(
+        self, name: str, opener: Opener, encoding: str | None = None, header: int | None = None
+    ) -> None:
         self.name, self._opener = name, opener
-        with reading(name), opener() as file:
-            lines = (line.decode("utf-8-sig") for line in file.read(BLOCK_BYTES).splitlines())
-            filled = ((n, line) for n, line in enumerate(lines, 1) if line.strip(" ,;\t|"))
-            self._header_lines, header = next(filled, (0, ""))
-        if not header:
-            raise InputError(f"{name} is empty.")
-        first_name = _FIRST_NAME.match(header)
-        if not first_name:
-            raise InputError(
-                f"The first line of {name} must be a header with commas, semicolons or tabs "
-                f"between its names, but it is {header[:60]!r}. Remove any title above the header."
-            )
-        self.delimiter = first_name[1]
-        names = next(csv.reader([header], delimiter=self.delimiter, skipinitialspace=True))
-        self.columns = [name.strip() for name in names]
+        with reading(name):
+            with opener() as file:
+                start = file.read(BLOCK_BYTES) + file.readline(16 * BLOCK_BYTES)
+            text = decoded(start + b"\0" * (len(start) % 2), encoding)  # whole characters of UTF-16
+            self.encoding = encoding or text.original_encoding or "utf-8"
+            if "\0" in (sample := (text.unicode_markup or "").rstrip("\0").lstrip("\ufeff")):
+                raise UnicodeError
+            tables = {separator: _rows(sample, separator) for separator in SEPARATORS}
+        self.delimiter = max(SEPARATORS, key=lambda mark: _regularity(tables[mark][0], mark))
+        rows, lines = tables[self.delimiter]
+        width = _width(rows)
+        # R writes no name for its row names, so its header is one field short.
+        first = next((n for n, row in enumerate(rows) if len(row) == width and any(row)), 0)
+        short = first > 0 and len(rows[first - 1]) == width - 1 and all(rows[first - 1])
+        ends_bare = not any(row[-1] for row in rows[first:] if row)
+        if short and (width > 2 or ends_bare or header == first):
+            rows[first - 1].insert(width if ends_bare else 0, "")
+        self.header = find_header(rows, name, header)
+        self._lines, self.columns = lines[self.header], rows[self.header]
+        if not any(self.columns[width:]) and any(map(any, rows[self.header + 1 :])):
+            self.columns = self.columns[:width]
+        self.decimal_commas = self.delimiter != "," and any(
+            re.fullmatch(r"-?\d+,\d+", cell) for row in rows[self.header :] for cell in row[:300]
+        )
+        self.notes = [
+            f"Text with {SEPARATORS[self.delimiter]} between its cells, read as {self.encoding}.",
+            skipped_note(rows, self.header),
+        ]
+        self.blank_rows: list[int] = []  # those of too few cells, which no batch holds
 
-    def batches(self, types: Mapping[int, pa.DataType]) -> Iterator[pa.RecordBatch]:
+    def batches(
+        self, types: Mapping[int, pa.DataType], block_bytes: int = BLOCK_BYTES
+    ) -> Iterator[pa.RecordBatch]:
         """The columns at these positions, in this order. Text is never taken for missing."""
         names = [str(position) for position in range(len(self.columns))]
         wanted = {names[position]: kind for position, kind in types.items()}
+
+        def on_misfit(row: arrow_csv.InvalidRow) -> str:
+            self.blank_rows.append(row.number)
+            return "error" if row.text.strip(" ,;\t|\x1a") else "skip"
+
         with reading(self.name, self.columns), self._opener() as file:
             yield from arrow_csv.open_csv(
                 file,
                 arrow_csv.ReadOptions(
-                    column_names=names, skip_rows=self._header_lines, block_size=BLOCK_BYTES
+                    column_names=names,
+                    skip_rows=self._lines,
+                    block_size=block_bytes,
+                    encoding=self.encoding,
+                    use_threads=False,  # with threads, a faulty row has no number
                 ),
                 arrow_csv.ParseOptions(
                     delimiter=self.delimiter,
                     newlines_in_values=True,
-                    invalid_row_handler=lambda row: "error" if row.text.strip(" ,;\t|") else "skip",
+                    ignore_empty_lines=False,
+                    invalid_row_handler=on_misfit,
                 ),
-                arrow_csv.ConvertOptions(column_types=wanted, include_columns=list(wanted)),
+                arrow_csv.ConvertOptions(
+                    column_types=wanted,
+                    include_columns=list(wanted),
+                    decimal_point=".,"[self.decimal_commas],
+                ),
             )
 
 
-def read_cells(path: Path) -> pd.DataFrame:
-    if path.suffix.lower() in {".xlsx", ".xls", ".ods", ".parquet"}:
-        raise InputError(f"{path} is not delimited text. Save the table as 'CSV UTF-8'.")
-    file = Delimited(str(path), partial(open_bytes, path))
-    batches = list(file.batches(dict.fromkeys(range(len(file.columns)), pa.string())))
-    if not batches:
-        raise InputError(f"{path} has no rows.")
-    return pa.Table.from_batches(batches).to_pandas().set_axis(file.columns, axis=1)
+def _rows(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the line on which each ends."""
+    lines = islice(io.StringIO(text, newline=""), 3 * ROWS_SEEN)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    rows, ends = [], []
+    with suppress(csv.Error):  # under the wrong separator, a line is one overlong field
+        for row in islice(reader, ROWS_SEEN):
+            rows.append([cell.strip() for cell in row])
+            ends.append(reader.line_num)
+    return rows, ends
 
 
-def read_pairs(path: Path) -> list[list[str]]:
-    """The rows of a table of two columns, its first line included. An empty cell is ""."""
-    cells = read_cells(path)
-    lines = pd.DataFrame([list(cells.columns), *cells.to_numpy(object)]).fillna("").map(str.strip)
-    lines = lines.loc[(lines != "").any(axis=1), (lines != "").any(axis=0)]
-    if lines.shape[1] != 2:
-        raise InputError(f"{path} must have two columns, not {lines.shape[1]}.")
-    return lines.to_numpy().tolist()
+def _width(rows: list[list[str]]) -> int:
+    """The commonest, and of several the last."""
+    widths = Counter(len(row) for row in reversed(rows) if any(row))
+    return max(widths, key=lambda width: (width > 1, widths[width]), default=0)
+
+
+def _regularity(rows: list[list[str]], separator: str) -> tuple[bool, int]:
+    """Names hold spaces, so those separate only where nothing else does."""
+    width, filled = _width(rows), [len(row) for row in rows if any(row)]
+    fitting = sum(length == width for length in filled) if width > 1 else 0
+    short_header = fitting > 0 and width > 2 and filled.index(width) > 0 and width - 1 in filled
+    return separator != " " and 2 * fitting >= min(len(filled), 4), fitting + short_header

@@ -11,8 +11,10 @@ from scipy import sparse
 from ..errors import InputError, some
 from . import lookalikes
 from .dataset import NO_LOCATION, TOTAL, read_with, text
-from .delimited import read_pairs
-from .variables import MISSING, numbers, per_plot, refuse, variables_like
+from .formats import read_pairs
+from .names import respellings
+from .numerals import MISSING
+from .variables import numbers, per_plot, refuse, variables_like
 
 
 def functions(data: xr.Dataset, counts: sparse.csr_array, names: Sequence[str]) -> pd.DataFrame:
@@ -74,7 +76,7 @@ def given_groups(partition: Mapping[str, str] | Path, species: np.ndarray) -> di
             f"The partition gives no group for {some(missing)}. List each species as the data "
             "spells it, and then its group."
         )
-    if alike := lookalikes.respellings(pairs.unique()):
+    if alike := respellings(pairs.unique()):
         raise InputError(
             f"The groups {some(alike)} of the partition differ only in case or spacing."
         )

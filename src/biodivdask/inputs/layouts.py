@@ -1,35 +1,50 @@
 """What a table's cells mean: which name the plots and species, and which are counts."""
 
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import xarray as xr
+from scipy import sparse
 
 from ..errors import InputError, some
 from ..study import TableLayout
 from . import lookalikes
-from .dataset import NO_LOCATION, TOTAL, from_cells, require_unique, text, with_notes
-from .variables import MISSING, variable_name
+from .cells import Cells, Column
+from .dataset import require_unique
+from .values import abundances, matrix_of
 
-_RESERVED = {"counts", "plot", "species", "empty_plot", "absent_species"}
+_MARKS = [",", ";", "|", "+", "-", "/", " "]  # a name may hold the later ones
+_MANGLED = r"\d{4}-\d\d-\d\d.*|\d\d?-[A-Z][a-z]{2}(-\d+)?|\d\d?/\d\d?/\d{4}|\d+\.\d+"
 
 
-def by_visit(
-    cells: pd.DataFrame, layout: TableLayout, wanted: Sequence[str], time: str
-) -> TableLayout:
+class Reading(NamedTuple):
+    """A table as it stands, before its names are settled."""
+
+    cells: Cells
+    kind: str
+    plot: list[str]  # the columns that name a plot
+    rows: np.ndarray  # each row's plot
+    plots: pd.Series
+    species: pd.Series
+    counts: sparse.coo_array
+    metadata: list[str]
+    measure: str = ""  # why these are not counts of individuals, if the table says so
+
+
+def by_visit(cells: Cells, layout: TableLayout, metadata: list[str], time: str) -> TableLayout:
     """The layout with each plot named by its place and then its time."""
     if layout.transpose:
         raise InputError(f"A transposed table has no {time} column. Put the plots in rows.")
-    when, declared = _find(cells, [time]), _metadata(cells, layout, wanted)
-    others = [column for column in cells if column and column not in when + declared]
-    place = [column for column in _find(cells, layout.plot) if column not in when]
+    when = cells.find([time])
+    others = [column for column in cells if column and column not in when + metadata]
+    place = [column for column in cells.find(layout.plot) if column not in when]
     if not place:
         place = [column for column in others if lookalikes.names_plots(column)]
         # A long table's rows would be added up across a column that was overlooked.
         long = layout.species or any(map(lookalikes.names_species, others))
-        counted = layout.count or any(column.casefold() == "count" for column in others)
+        counted = layout.count or any(map(lookalikes.names_counts, others))
         if long and len(others) > len(place) + 1 + bool(counted):
             place = []
     if not place:
@@ -37,198 +52,166 @@ def by_visit(
     return layout.model_copy(update={"plot": (*place, *when)})
 
 
-def interpret(cells: pd.DataFrame, layout: TableLayout, wanted: Sequence[str]) -> xr.Dataset:
-    if layout.transpose:
-        if layout.species or layout.count or layout.plot:
-            raise InputError(
-                "--transpose is for wide tables, with the species in the first column."
-            )
-        cells, layout = _transposed(cells), layout.model_copy(update={"plot": ("",)})
-    plot, metadata = _find(cells, layout.plot), _metadata(cells, layout, wanted)
+def transposed(cells: Cells, layout: TableLayout) -> Cells:
+    """Columns that describe the species, such as their families, have been dropped by now."""
+    if layout.species or layout.count or layout.plot or layout.members:
+        raise InputError("--transpose is for wide tables, with the species in the first column.")
+    if lookalikes.follows_row_numbers(cells):
+        cells = cells.with_columns(range(1, len(cells.names)))
+    _labels(cells, cells.column(0), "species")
+    return cells.transposed()
+
+
+def interpret(cells: Cells, layout: TableLayout, metadata: list[str]) -> Reading:
+    plot = [""] if cells.flipped else cells.find(layout.plot)
+    if layout.members:
+        return _members(cells, plot, cells.find([layout.members])[0], layout)
     others = [column for column in cells if column not in plot + metadata]
-    species = _find(cells, [layout.species]) if layout.species else []
-    species = species or [column for column in others if lookalikes.names_species(column)]
+    species = cells.find([layout.species]) if layout.species else []
+    species = species or [c for c in others if lookalikes.names_species(c) and c not in layout.keep]
     if len(species) > 1 or (layout.count and not species):
         raise InputError("Name the species column of this long table with --species.")
     if species:
-        data = _long(cells, plot, species[0], metadata, layout)
-        lookalikes.refuse_respellings(data["plot"].values, "plots", layout.keep)
-    else:
-        data = _wide(cells, plot, metadata, layout)
-    lookalikes.refuse_totals(data, layout.keep)
-    lookalikes.refuse_respellings(data["species"].values, "species", layout.keep)
-    return data
+        return _long(cells, plot, species[0], metadata, layout)
+    return _wide(cells, plot, metadata, layout)
 
 
-def _metadata(cells: pd.DataFrame, layout: TableLayout, wanted: Sequence[str]) -> list[str]:
-    built_in = {TOTAL, NO_LOCATION} - {column.casefold() for column in cells}
-    wanted = [name for name in wanted if name.strip().casefold() not in built_in]
-    return _find(cells, [*layout.metadata, *wanted])
-
-
-def _find(cells: pd.DataFrame, names: Sequence[str]) -> list[str]:
-    """The columns with these names: exactly, or else in another letter case."""
-    found = []
-    for name in map(str.strip, names):
-        alike = [column for column in cells if column.casefold() == name.casefold()]
-        if name not in cells and len(alike) != 1:
-            raise InputError(f"There is no column {name!r}. The table has {some(cells, 12)}.")
-        found.append(name if name in cells else alike[0])
-    return found
-
-
-def _transposed(cells: pd.DataFrame) -> pd.DataFrame:
-    names = _labels(cells.iloc[:, 0], "species")
-    require_unique(names, "species")
-    flipped = cells.iloc[:, 1:].T.set_axis(names, axis=1)
-    return flipped.reset_index(names="")
-
-
-def _wide(
-    cells: pd.DataFrame, plot: list[str], metadata: list[str], layout: TableLayout
-) -> xr.Dataset:
-    keep = layout.keep
-    plot = plot or lookalikes.plot_columns(cells, metadata, keep)
+def _wide(cells: Cells, plot: list[str], metadata: list[str], layout: TableLayout) -> Reading:
+    plot, keep = plot or lookalikes.plot_columns(cells, metadata, layout.keep), layout.keep
     # An unnamed column can only be the first, where R writes its row numbers.
-    species = [column for column in cells if column and column not in plot + metadata]
-    if not species:
+    taken = {"", *plot, *metadata}
+    places = [place for place, name in enumerate(cells) if name not in taken]
+    if not (species := [cells.names[place] for place in places]):
         raise InputError("The table has no species columns.")
+    if not (layout.plot or layout.header or cells.flipped or cells.typed):
+        lookalikes.require_header(plot, species)
     lookalikes.require_species(species, metadata, keep)
     rows, labels = _plots(cells, plot)
-    require_unique(
-        labels[rows],
-        "plot of a wide table",
-        "Name all the columns that identify a plot with --plot, or, for a long table, "
-        "its columns with --species and --count.",
+    labels = labels.iloc[rows].reset_index(drop=True)
+    advice = (
+        "If it describes the species, leave it out with --drop."
+        if cells.flipped
+        else "If it is not a species, name it with --metadata; if it lists them, with --members."
     )
-    occupied, counts = [], []
-    for name in species:
-        values = _numbers(
-            cells[name], labels, layout, "If it is not a species, name it with --metadata."
-        )
-        occupied.append(np.flatnonzero(values))
-        counts.append(values[occupied[-1]])
-    lookalikes.refuse_measurements(dict(zip(species, counts, strict=True)), len(cells), keep)
-    columns = np.repeat(np.arange(len(species)), [len(part) for part in counts])
-    data = from_cells(np.concatenate(occupied), columns, np.concatenate(counts), labels, species)
-    if not any(plot) and all(
-        label == str(n + (labels[0] == "1")) for n, label in enumerate(labels)
-    ):
-        data.attrs["numbered"] = 1  # such labels say nothing of which plot is which
-    named = f"named by {some(plot)}" if any(plot) else "in rows"
-    data = with_notes(data, f"Wide table: {len(labels):,} plots {named}, {len(species):,} species.")
-    return _with_metadata(data, cells, rows, plot, metadata)
+    numbers, percent = abundances(cells, places, labels.iloc.__getitem__, layout, advice)
+    counts = matrix_of(cells.with_columns(places).codes, numbers)
+    lookalikes.refuse_measurements(species, counts, keep)
+    names, measure = pd.Series(species, dtype=str), "its cells are percentages" * percent
+    rows = np.arange(len(cells))
+    return Reading(cells, "Wide", plot, rows, labels, names, counts.tocoo(), metadata, measure)
 
 
 def _long(
-    cells: pd.DataFrame, plot: list[str], species: str, metadata: list[str], layout: TableLayout
-) -> xr.Dataset:
-    count = layout.count
+    cells: Cells, plot: list[str], species: str, metadata: list[str], layout: TableLayout
+) -> Reading:
     unused = [column for column in cells if column and column not in [*plot, species, *metadata]]
-    counted = _find(cells, [count]) if count else [c for c in unused if c.casefold() == "count"]
+    counted = (
+        cells.find([layout.count]) if layout.count else [*filter(lookalikes.names_counts, unused)]
+    )
+    counted = counted if len(counted) == 1 else []
     unused = [column for column in unused if column not in counted]
     if not plot:
         if len(unused) != 1:
             raise InputError(
                 f"The table has a species column, {species!r}. If it is a long table, name its "
-                "other columns with --plot and --count; if its columns are plots, use --transpose."
+                "other columns with --plot and --count; if its columns are plots, use --transpose; "
+                "if each cell lists several species, name it with --members."
             )
         plot, unused = unused, []
         lookalikes.require_labels(cells[plot[0]])
     if unused and not counted:
         raise InputError(
             f"Does one of {some(unused)} hold the counts? Name it with --count. For one row "
-            "for each individual, give only the plot and species columns."
+            "for each individual, leave them out with --drop."
         )
     rows, labels = _plots(cells, plot)
-    columns, names = pd.factorize(_labels(cells[species], "species"), sort=True)
-    counts = _numbers(cells[counted[0]], labels[rows], layout) if counted else np.ones(len(cells))
-    data = from_cells(rows, columns, counts, labels, names)
-    data = with_notes(
-        data, f"Long table: {len(labels):,} plots named by {some(plot)}, {len(names):,} species."
-    )
-    repeats = int(pd.Series(rows * len(names) + columns).duplicated().sum())
-    if counted and repeats:
-        if np.any(counts % 1 > 0):
-            raise InputError("Rows repeat a plot and species, with counts that are not whole.")
-        data = with_notes(data, f"Rows added to another of the same plot and species: {repeats:,}.")
-    if unused:
-        data = with_notes(data, f"Columns not used: {some(unused, 20)}.")
-    return _with_metadata(data, cells, rows, plot, metadata)
-
-
-def _labels(column: pd.Series, what: str) -> pd.Series:
-    if column.isna().any():
-        raise InputError(
-            f"Row {column.isna().argmax() + 1:,} of the data has no {what} in column "
-            f"{column.name!r}. Fill it in, or remove the row if it is a note or a total."
+    column = _labels(cells, cells[species], "species")
+    if not layout.species:
+        lookalikes.refuse_lists(column)
+    order = column.words.argsort().to_numpy()
+    counts, measure = np.ones(len(cells)), ""
+    if counted:
+        place = cells.place(counted[0])
+        numbers, percent = abundances(cells, [place], lambda row: labels.iloc[rows[row]], layout)
+        counts = numbers[cells.codes_of(place)]
+        measure = f"its column is {counted[0]!r}" * (
+            percent or lookalikes.names_amounts(counted[0])
         )
-    return column.astype(str)
+    at = rows, np.argsort(order)[column.index]
+    matrix = sparse.coo_array((counts, at), (len(labels), len(order)))
+    cells = cells.noting(f"Columns not used: {some(unused, 20)}." * bool(unused))
+    names, kind = (
+        column.words.iloc[order].reset_index(drop=True),
+        "Long" if counted else "Individuals'",
+    )
+    return Reading(cells, kind, plot, rows, labels, names, matrix, metadata, measure)
 
 
-def _plots(cells: pd.DataFrame, columns: list[str]) -> tuple[np.ndarray, np.ndarray]:
+def _members(cells: Cells, plot: list[str], name: str, layout: TableLayout) -> Reading:
+    others, column = [each for each in cells if each and each != name], cells[name]
+    plot = plot or [each for each in others if lookalikes.names_plots(each)][:1]
+    rows, labels = _plots(cells, plot)
+    words, mark = column.words, layout.separator
+    if mark is None:
+        if (mangled := words.str.fullmatch(_MANGLED)).any():
+            raise InputError(
+                f"{cells.row(_first(column, mangled))}: column {name!r} holds "
+                f"{words[mangled].iloc[0]!r}, which a spreadsheet may have made of a list. Retype "
+                "it as text, or give the mark between species with --separator."
+            )
+        marks = [each for each in _MARKS if words.str.contains(each, regex=False).any()]
+        if len(firm := [each for each in marks if each in ",;|+"] or marks[:1]) != 1:
+            raise InputError(
+                f"Which mark is between the species in column {name!r}? Give it with --separator, "
+                'or "" if each letter is a species.'
+            )
+        mark = firm[0]
+    words = words.mask(words.str.lower().isin([code.lower() for code in layout.missing]), "")
+    listed = words.str.split(re.escape(mark), regex=True).explode().astype(str).str.strip()
+    listed = listed[listed != ""]
+    places, names = pd.factorize(listed, sort=True)
+    lists = sparse.csr_array(
+        (np.ones(len(listed)), (listed.index, places)), (len(words), len(names))
+    )
+    counts = (lists[column.index] > 0).astype(float).tocoo()
+    cells = cells.noting(f"Species are listed in {name!r}, with {mark!r} between them.")
+    labels, metadata = (
+        labels.iloc[rows].reset_index(drop=True),
+        [c for c in others if c not in plot],
+    )
+    return Reading(
+        cells, "Membership", plot, np.arange(len(cells)), labels, pd.Series(names), counts, metadata
+    )
+
+
+def _first(column: Column, words: pd.Series) -> int:
+    return int(words.to_numpy()[column.index].argmax())
+
+
+def _labels(cells: Cells, column: Column, what: str) -> Column:
+    if (blank := column.words == "").any():
+        row = cells.row(_first(column, blank))
+        raise InputError(
+            f"{row} has no {what} in column {column.name!r}. Fill it in; or, if it is a note or "
+            f'a total, leave it out with --drop "{row.lower().replace(",", "")}".'
+        )
+    if (rounded := column.words.str.fullmatch(r"\d([.,]\d+)?[eE]\+\d\d")).any():
+        raise InputError(
+            f"{cells.row(_first(column, rounded))}: the key {column.words[rounded].iloc[0]!r} in "
+            f"column {column.name!r} may have been rounded, as spreadsheets do. Save it as text."
+        )
+    return column
+
+
+def _plots(cells: Cells, columns: Sequence[str]) -> tuple[np.ndarray, pd.Series]:
     """Each row's plot number, and the plots' labels: their columns joined by hyphens."""
     if not columns:
-        return np.arange(len(cells)), text(range(1, len(cells) + 1))
-    parts = [_labels(cells[column], "plot") for column in columns]
-    rows = cells.groupby(parts, sort=False).ngroup().to_numpy()
-    first = np.unique(rows, return_index=True)[1]
-    labels = text(map("-".join, zip(*(part.iloc[first] for part in parts), strict=True)))
-    require_unique(labels, "plot label")
+        return np.arange(len(cells)), pd.Series(np.arange(1, len(cells) + 1)).astype(str)
+    first, *parts = (_labels(cells, cells[column], "plot") for column in columns)
+    rows, labels = first.index, first.words
+    for part in parts:
+        rows, pairs = pd.factorize(rows * len(part.words) + part.index)
+        earlier, own = np.divmod(pairs, len(part.words))
+        labels = pd.Series(labels.array[earlier] + "-" + part.words.array[own])
+        require_unique(labels, "plot label")
     return rows, labels
-
-
-def _numbers(
-    column: pd.Series, plots: np.ndarray, layout: TableLayout, advice: str = ""
-) -> np.ndarray:
-    try:
-        values = pa.array(column).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowException:  # slower, but it finds the cell
-        values = pd.to_numeric(lookalikes.with_decimal_points(column), errors="coerce").to_numpy(
-            float
-        )
-    blank = np.isnan(values)
-    blank[blank] = column[blank].isna() | column[blank].astype(str).str.casefold().isin(MISSING)
-    if (wrong := ~np.isfinite(values) & ~(blank & bool(layout.blank)) | (values < 0)).any():
-        row = wrong.argmax()
-        where = f"Column {column.name!r} of plot {plots[row]!r}"
-        if blank[row]:
-            raise InputError(
-                f"{where} is empty or NA. Was the species absent (--blank zero), or not surveyed "
-                f"(--blank missing)? {advice}"
-            )
-        fault = "negative" if values[row] < 0 else "not a number"
-        raise InputError(f"{where} holds {str(column.iloc[row])!r}, which is {fault}. {advice}")
-    lookalikes.refuse_thousands_points(column[~blank])
-    return np.nan_to_num(values) if layout.blank == "zero" else values
-
-
-def _with_metadata(
-    data: xr.Dataset, cells: pd.DataFrame, rows: np.ndarray, plot: list[str], metadata: list[str]
-) -> xr.Dataset:
-    for column in dict.fromkeys([*(plot if len(plot) > 1 else []), *metadata]):
-        by_plot = cells[column].groupby(rows)
-        if (varies := by_plot.nunique() > 1).any():
-            label = data["plot"].values[varies.argmax()]
-            raise InputError(
-                f"The metadata column {column!r} varies within plot {label!r}. If it holds each "
-                f"species' abundance, name it with --count; --function {TOTAL} is then their sum."
-            )
-        name = variable_name(column)
-        while name in _RESERVED or name in data:
-            name += "_"
-        values = _typed(given := by_plot.first())
-        merges = column in plot and len(set(values)) < given.nunique()  # plots 1.1 and 1.10
-        data[name] = "plot", text(given) if merges else values
-    return data
-
-
-def _typed(values: pd.Series) -> np.ndarray:
-    """Numbers where all are numbers, unless that would lose a leading zero or a key's digits."""
-    if values.dtype.kind in "biufM":
-        return values.to_numpy()
-    given = values.where(values != "NA").dropna().astype(str)
-    numbers = pd.to_numeric(given, errors="coerce")
-    if given.empty or numbers.isna().any() or given.str.match(r"0\d|\d{16}").any():
-        return text(values)
-    return numbers.reindex(values.index).to_numpy()

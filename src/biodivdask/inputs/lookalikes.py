@@ -1,14 +1,16 @@
 """Columns and rows that may not be what their place in the table says."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
-import xarray as xr
+from scipy import sparse
 
 from ..errors import InputError, some
-from .dataset import sparse_counts, without_nan
+from .cells import Cells, Column
+from .dataset import without_nan
+from .numerals import as_numbers
 
 _PLOT = r"(sub)?plot|site|sample|station|quadrat|transect|location|period|core|unit|id|row|index"
 _TIME = (
@@ -16,11 +18,13 @@ _TIME = (
 )
 _METADATA = (
     r"yr|month|day|date|time|block|rep(licate)?|treatment|lat(itude)?|lon(g|gitude)?|x|y"
-    r"|easting|northing|alt(itude)?|depth|slope|aspect|age|area|biomass"
+    r"|easting|northing|alt(itude)?|depth|slope|aspect|(stand.?)?age|(basal.?|plot.?)?area"
+    r"|biomass|utm.*|[xy].?coord.*|coord.*|temp(erature)?|precip(itation)?|rain(fall)?|effort"
+    r"|fid|objectid|x\.\d|a[nñ]o|ann[eé]e|jahr|h[oö]e?he|altitud"
 )
 # Words that give a column away wherever they stand. Not "lat" or "lon", which abbreviate epithets.
 _TELLING = r"(.*[ ._])?(year|latitude|longitude|elev(ation)?|altitude|richness)([ ._].*)?"
-_TOTAL = r"(.*[ ._])?((sub)?totals?|sum)([ ._].*)?|mean|average"
+_TOTAL = r"(.*[ ._])?((sub|grand)?totals?|sum(me|a)?|somme|gesamt)([ ._].*)?|mean|average"
 
 
 def _is(pattern: str, name: str) -> bool:
@@ -41,31 +45,84 @@ def names_time(column: str) -> bool:
     return _is(_TIME, column)
 
 
-def plot_columns(
-    cells: pd.DataFrame, metadata: Collection[str], keep: Collection[str]
-) -> list[str]:
+def names_counts(column: str) -> bool:
+    return _is("counts?|abundance|individuals", column)
+
+
+def names_amounts(column: str) -> bool:
+    return _is(r".*(cover|biomass|percent|pct|%).*|mass|weight|basal.?area", column)
+
+
+def are_row_numbers(words: pd.Series) -> bool:
+    first = int(words.iloc[0] == "1")
+    return words.iloc[0] == str(first) and np.array_equal(
+        as_numbers(words), np.arange(len(words)) + first
+    )
+
+
+def counts_rows(column: Column) -> bool:
+    return len(column.words) == len(column.index) and are_row_numbers(column.words)
+
+
+def follows_row_numbers(cells: Cells) -> bool:
+    """Whether the labels are in the second column, after R's or pandas's unnamed row numbers."""
+    if cells.names[0] or len(cells.names) < 3 or as_numbers(cells.column(0).words).isna().any():
+        return False
+    second = cells.column(1)
+    named = names_plots(second.name) or names_species(second.name)
+    return named or (len(second.words) == len(cells) and as_numbers(second.words).isna().all())
+
+
+def plot_columns(cells: Cells, metadata: Collection[str], keep: Collection[str]) -> list[str]:
     """What names a wide table's plots: its first column, unless that is a species or a measure."""
-    first, name = cells.iloc[:, 0], cells.columns[0]
-    numbers = first if first.dtype == bool else pd.to_numeric(first.astype(str), errors="coerce")
-    presence = numbers.notna().sum() > 2 and numbers.dropna().isin([0, 1]).all()
+    first = cells.column(int(follows_row_numbers(cells) and cells.names[1] not in metadata))
+    name, numbers = first.name, as_numbers(first.words.replace({"TRUE": "1", "FALSE": "0"}))
+    zeros = np.count_nonzero((numbers == 0).to_numpy()[first.index])
+    presence = (
+        numbers.notna().to_numpy()[first.index].sum() > 2 and numbers.dropna().isin([0, 1]).all()
+    )
+    abundance = presence or (zeros > 1 and numbers.notna().all())
     measure = name in keep or (name in metadata and numbers.notna().any())
-    if name and not names_plots(name) and (presence or measure):
+    if name and not names_plots(name) and (abundance or measure):
         others = [column for column in cells if column not in {*metadata, *keep}]
         return [column for column in others if names_plots(column)][:1]
     require_labels(first)
     return [name]
 
 
-def require_labels(column: pd.Series) -> None:
+def require_labels(column: Column) -> None:
     """With no column of labels, the first species would pass for one."""
-    numbers = pd.to_numeric(column.astype(str), errors="coerce")
-    name = str(column.name)
-    in_sequence = len(numbers) >= 10 and (numbers.diff()[1:] > 0).all()
-    if name and not names_plots(name) and numbers.notna().all() and not in_sequence:
+    if not column.name or names_plots(column.name):
+        return
+    numbers = as_numbers(column.words).to_numpy()
+    in_sequence = len(numbers) == len(column.index) >= 10 and (np.diff(numbers) > 0).all()
+    if not np.isnan(numbers).any() and not in_sequence:
         raise InputError(
-            f"The column {name!r} could hold counts or the names of the plots. Name the plot "
-            "column with --plot, or in a DataFrame name the index. If a wide table has none, "
+            f"The column {column.name!r} could hold counts or the names of the plots. Name the "
+            "plot column with --plot, or in a DataFrame name the index. If a wide table has none, "
             "name this column with --keep."
+        )
+
+
+def require_header(plot: Sequence[str], species: Sequence[str]) -> None:
+    """With no header, the first plot's counts would pass for the codes of the species."""
+    named = plot and (not plot[0] or names_plots(plot[0])) and not re.search(r"\d", plot[0])
+    if not named and as_numbers(pd.Series(species, dtype=str)).notna().all():
+        raise InputError(
+            f"The first row ({some([*plot, *species])}) could be a header or a plot. Put a header "
+            "above it, or confirm it with --header."
+        )
+
+
+def refuse_lists(column: Column) -> None:
+    """Mixtures such as "A-B" beside their parts would each pass for a species."""
+    parts = column.words.str.split(r"\s*[-,;|+/]\s*", regex=True).explode().astype(str)
+    parts = parts[parts.index.duplicated(keep=False)]
+    several = parts.index.nunique()
+    if 2 * several >= len(column.words) > 2 and parts.nunique() <= several:
+        raise InputError(
+            f"Is {column.words[parts.index[0]]!r} one species or several? Name the column "
+            f"{column.name!r} with --species, or with --members."
         )
 
 
@@ -83,93 +140,96 @@ def require_species(names: Collection[str], metadata: Iterable[str], keep: Colle
 
 
 def refuse_measurements(
-    occupied: Mapping[str, np.ndarray], plots: int, keep: Collection[str]
+    names: Sequence[str], counts: sparse.csc_array, keep: Collection[str]
 ) -> None:
-    """Refuse columns whose non-zero values are of another kind than those of the species.
+    """Refuse columns whose values are of another kind than those of the species.
 
     A second function, such as another year's biomass, would pass for a species in every plot.
     """
-    columns = pd.DataFrame(
-        [
-            (name, len(values), np.all(values == 1), np.mean(values % 1 > 0) > 0.5)
-            for name, cells in occupied.items()
-            if len(values := cells[~np.isnan(cells)])
-        ],
-        columns=["name", "cells", "ones", "fractions"],
-    )
-    if plots < 5 or columns.empty:
-        return
-    ones, fractions, everywhere = columns["ones"], columns["fractions"], columns["cells"] == plots
-    if (
-        ones.mean() >= 0.5
-        and columns["cells"][ones].sum() > columns["cells"][~everywhere].sum() / 2
-    ):
-        odd, kind = ~ones, "hold only 0 and 1"
-    elif fractions.mean() < 0.5:
-        odd, kind = fractions & (columns["cells"] > 0.9 * plots), "hold whole numbers"
-    else:
-        odd, kind = everywhere & (everywhere.mean() < 0.5), "are 0 in some plots"
-    if doubtful := [name for name in columns["name"][odd] if name not in keep]:
+    seen, plots = without_nan(counts), counts.shape[0]
+    occupied = zip(names, np.split(seen.data, seen.indptr[1:-1]), strict=True)
+    columns = {name: values for name, values in occupied if len(values)}
+    doubts = {name: kind for name, values in columns.items() if (kind := _kind(values, plots))}
+    if plots >= 5 and columns:
+        doubts = (
+            _unlike_the_rest(columns, plots, np.bincount(seen.indices, minlength=plots)) | doubts
+        )
+    if doubtful := [name for name in doubts if name not in keep]:
+        kind = doubts[doubtful[0]]
         raise InputError(
-            f"These columns do not look like the species, which {kind}: {some(doubtful, 30)}. "
+            f"These columns {kind}: {some((n for n in doubtful if doubts[n] == kind), 30)}. "
             "Name them with --metadata, or with --keep if they are species."
         )
 
 
-def refuse_totals(data: xr.Dataset, keep: Collection[str]) -> None:
+def _kind(values: np.ndarray, plots: int) -> str:
+    if len(values) < max(2, 0.9 * plots - 1) or np.any(values % 1 > 0):
+        return ""
+    if 1850 <= values.min() <= values.max() <= 2100:
+        return "look like years"
+    return "look like row numbers" * bool(
+        plots >= 5 and len(values) >= plots - 1 and (np.diff(values) == 1).all()
+    )
+
+
+def _unlike_the_rest(
+    columns: dict[str, np.ndarray], plots: int, richness: np.ndarray
+) -> dict[str, str]:
+    table = pd.DataFrame(
+        [(len(v), v.min(), v.max(), np.mean(v % 1 > 0) > 0.5) for v in columns.values()],
+        list(columns),
+        ["cells", "least", "most", "fractions"],
+    )
+    ones, everywhere = (table["least"] == 1) & (table["most"] == 1), table["cells"] == plots
+    if ones.mean() >= 0.5 and table["cells"][ones].sum() > table["cells"][~everywhere].sum() / 2:
+        odd, kind = ~ones, "hold only 0 and 1"
+    elif table["fractions"].mean() < 0.5:
+        odd, kind = table["fractions"] & (table["cells"] > 0.9 * plots), "hold whole numbers"
+    else:
+        odd, kind = everywhere & (everywhere.mean() < 0.5), "are 0 in some plots"
+    doubts = dict.fromkeys(table.index[odd], f"do not look like the species, which {kind}")
+    if everywhere.mean() < 0.5:
+        patchy = np.concatenate([columns[name] for name in table.index[~everywhere]])
+        large = table["least"] > max(20, np.quantile(patchy, 0.95))
+        steady = (table["least"] == table["most"]) & ~ones
+        for name in table.index[everywhere & ~odd]:
+            if large[name] or steady[name]:
+                doubts[name] = (
+                    "are large or the same in every plot, as an elevation or an effort is"
+                )
+            elif plots >= 10 and not ones[name] and np.array_equal(columns[name], richness - 1):
+                doubts[name] = "look like the number of species"
+    return doubts
+
+
+def refuse_totals(
+    counts: sparse.csr_array, plots: pd.Series, species: pd.Series, keep: Collection[str]
+) -> None:
     """Refuse a plot or species that is named like a total, or equals the sum of the others."""
-    counts = without_nan(sparse_counts(data))
-    for name, matrix in ("plot", counts), ("species", counts.T.tocsr()):
-        labels = data[name].values
-        doubtful = list(labels[pd.Series(labels).str.fullmatch(_TOTAL, case=False)])
-        largest = matrix.sum(axis=1).argmax()
-        adds_up = np.array_equal(2 * matrix[[largest]].toarray()[0], matrix.sum(axis=0))
-        if adds_up and min(matrix.shape) > 3 and matrix.max() > 1:  # not by chance or design
-            doubtful.append(labels[largest])
+    seen = without_nan(counts) if np.isnan(counts.data).any() else counts
+    totals = seen.sum(axis=1), seen.sum(axis=0)
+    for axis, (name, labels) in enumerate([("plot", plots), ("species", species)]):
+        doubtful = list(
+            labels[labels.str.fullmatch(_TOTAL.replace("[ ._]", "[- ._:]"), case=False)]
+        )
+        largest = int(totals[axis].argmax()) if len(labels) else 0
+        # In a small table, or one of 0 and 1, that may be so by chance or design.
+        if min(seen.shape) > 2 and max(seen.shape) > 3 and seen.data.max(initial=0) > 1:
+            own = totals[axis][largest]
+            if own > 9 and np.isclose(2 * own, totals[axis].sum(), rtol=0.01):
+                line = (seen[:, [largest]] if axis else seen[[largest]]).toarray().ravel()
+                rounding = 0.01 * np.any(line % 1 > 0)
+                if np.allclose(2 * line, totals[1 - axis], rtol=rounding, atol=0):
+                    doubtful.append(labels.iloc[largest])
         for label in doubtful:
             if label not in keep:
                 raise InputError(
-                    f"The {name} {label!r} looks like a total. Remove it from the table, or "
+                    f"The {name} {label!r} looks like a total. Leave it out with --drop, or "
                     f"name it with --keep if it is a real {name}."
                 )
 
 
-def plain_spelling(labels: Iterable[str]) -> pd.Series:
-    plain = pd.Series(list(labels), dtype=str).str.normalize("NFKC").str.casefold()
-    return plain.str.replace(r"[\x00- ._]+", " ", regex=True).str.strip()
-
-
-def respellings(labels: Iterable[str]) -> list[str]:
-    """The first labels that differ only in case or spacing, which would be counted apart."""
-    given = pd.Series(list(labels), dtype=str)
-    plain = plain_spelling(given)
-    return list(given[plain.isin(plain[plain.duplicated()].iloc[:1])])
-
-
-def refuse_respellings(labels: Iterable[str], what: str, keep: Collection[str]) -> None:
-    if alike := respellings(label for label in labels if label not in keep):
-        raise InputError(
-            f"The {what} {some(alike)} differ only in case, spacing or the like. Spell them "
-            f"alike, or name them with --keep if they are different {what}."
-        )
-
-
-def refuse_thousands_points(column: pd.Series) -> None:
-    """Among 3 and 12, "1.000" may be one or a thousand."""
-    if column.dtype.kind in "biufM":
-        return
-    cells = column.astype(str)
-    pointed = cells[cells.str.contains(".", regex=False)]
-    if 0 < len(pointed) < len(cells) and pointed.str.fullmatch(r"[1-9]\d{0,2}\.000").all():
-        raise InputError(
-            f"Column {column.name!r} holds {pointed.iloc[0]!r}, where the point may mark "
-            "thousands or decimals. Write the number without it."
-        )
-
-
-def with_decimal_points(column: pd.Series) -> pd.Series:
-    """As text, with points for its commas if one of them cannot mark thousands, as in "2,5"."""
-    cells = column.astype(str)
-    decimal = cells.str.fullmatch(r"-?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+)").any()
-    mixed = cells.str.contains(".", regex=False).any()
-    return cells.str.replace(",", ".") if decimal and not mixed else cells
+def cover_like(counts: sparse.csr_array) -> str:
+    large = counts.data[:100_000][counts.data[:100_000] > 3]  # traces are written as 1, 2 or 3
+    in_fives = len(large) >= 20 and large.max() <= 100 and np.mean(large % 5 == 0) > 0.9
+    return "its values go up to 100 in fives, as estimates of cover do" if in_fives else ""

@@ -6,9 +6,11 @@ import numpy as np
 import xarray as xr
 from scipy import sparse
 
-from ..errors import InputError, some
+from ..errors import InputError
+from ..limits import require_shape
 from .dataset import (
     counts_variable,
+    leave_out,
     require_unique,
     size_of,
     sparse_counts,
@@ -33,10 +35,7 @@ def prepare_counts(
         ("plot", occupied, "empty_plot", "Empty plots"),
         ("species", present, "absent_species", "Species that never occur"),
     ]:
-        if not kept.all():
-            labels = text(data[name].values[~kept])
-            data = data.isel({name: kept}).assign_coords({left_out: labels})
-            data = with_notes(data, f"{reason} left out: {len(labels):,} ({some(labels)}).")
+        data = leave_out(data, name, kept, left_out, reason)
     counts = counts[occupied][:, present]
     counts.sort_indices()
     if (missing := np.isnan(counts.data)).any():
@@ -58,6 +57,11 @@ def checked_counts(data: xr.Dataset, individuals: bool) -> tuple[xr.Dataset, spa
             "If it was absent, use counts.fillna(0); if it was not surveyed, drop_attrs()."
         )
     _require_abundances(data, counts, individuals)
+    if individuals and (reason := data.attrs.get("not_counts")):
+        raise InputError(
+            f"This looks like cover or biomass: {reason}. The model needs counts of individuals; "
+            "if these are such counts, read them with --individuals."
+        )
     whole = np.all((counts.data % 1 == 0) & (counts.data <= MOST_COUNT))
     return data, counts.astype(np.int64) if whole else counts
 
@@ -68,6 +72,7 @@ def _normalised(data: xr.Dataset) -> xr.Dataset:
         raise InputError("The Dataset needs a variable 'counts' with dimensions plot and species.")
     if data["counts"].size == 0 or data["counts"].dtype.kind not in "biuf":
         raise InputError("The data holds no counts.")
+    require_shape(data.sizes["plot"], data.sizes["species"])
     if "plot" not in data.coords:
         data = data.assign_attrs(numbered=1)
     data = data.drop_encoding().reset_index([d for d in ("plot", "species") if d in data.indexes])
@@ -96,7 +101,7 @@ def _require_abundances(data: xr.Dataset, counts: sparse.csr_array, individuals:
         (values < 0, "is negative"),
         (
             individuals & (values != np.floor(values)),
-            "is not a whole number. The model needs individuals",
+            "is not a whole number. The model needs individuals, not cover, biomass or density",
         ),
         (individuals & (values > MOST_COUNT), f"is above the limit of {MOST_COUNT:,}"),
     ]:

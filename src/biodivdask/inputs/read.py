@@ -7,21 +7,33 @@ from typing import TypeAlias
 
 import pandas as pd
 import xarray as xr
+from scipy import sparse
 
 from ..errors import InputError
+from ..limits import require_shape
 from ..progress import Progress
 from ..settings import Settings
-from ..study import Change, FiaFilter, Grouping, Study, TableLayout
-from .dataset import read_with
+from ..study import Change, Grouping, Study, TableLayout
+from .dataset import from_matrix, read_with
 from .fetch import local_files
 from .fia.read import read_release
 from .fia.states import is_download
 from .fia.tables import Release, find_tables, looks_like_fia
+from .filters import filtered
 from .species import with_unsurveyed
 from .table import read_layout
 from .windows import split_by_year
 
-Data: TypeAlias = xr.Dataset | xr.DataArray | xr.DataTree | pd.DataFrame | str | os.PathLike[str]
+Data: TypeAlias = (
+    xr.Dataset
+    | xr.DataArray
+    | xr.DataTree
+    | pd.DataFrame
+    | sparse.sparray
+    | sparse.spmatrix
+    | str
+    | os.PathLike[str]
+)
 
 
 def as_dataset(data: Data, groups: Grouping | None = None) -> xr.Dataset:
@@ -31,12 +43,21 @@ def as_dataset(data: Data, groups: Grouping | None = None) -> xr.Dataset:
         case xr.DataTree():
             return data.to_dataset()
         case xr.DataArray():
+            if len(others := [dim for dim in data.dims if dim != "species"]) == 1 < data.ndim:
+                data = data.rename({others[0]: "plot"})
             return data.to_dataset(name="counts")
+        case sparse.sparray() | sparse.spmatrix() if data.ndim == 2:
+            require_shape(*data.shape)
+            counts = sparse.csr_array(data, dtype=float, copy=True)
+            counts.sum_duplicates()
+            return from_matrix(counts, *map(range, counts.shape)).assign_attrs(numbered=1)
         case pd.DataFrame():
             return read_layout(data, TableLayout(), _wanted_columns(groups, None))
         case str() | os.PathLike():
             return read_inputs(Study.checked(inputs=data, groups=groups))[-1]
-    raise InputError(f"Give a Dataset, a DataFrame or one path, not a {type(data).__name__}.")
+    raise InputError(
+        f"Give a Dataset, a DataFrame, a sparse matrix or one path, not a {type(data).__name__}."
+    )
 
 
 def as_windows(data: Data, change: Change) -> list[xr.Dataset]:
@@ -57,11 +78,12 @@ def read_inputs(
     if len(paths) > 1 or looks_like_fia(paths[0]):
         _refuse(study.table, "tables, but the input is read as FIA data")
         with find_tables(paths) as release:
-            return with_unsurveyed(_windows(prepare(release), study.fia, change), study)
+            return filtered(with_unsurveyed(_windows(prepare(release), study), study), study)
     _refuse(study.fia, "FIA data, but the input is a table")
     wanted, time = _wanted_columns(study.groups, change), change.time if change else None
-    [table] = with_unsurveyed([read_layout(paths[0], study.table, wanted, time)], study)
-    return split_by_year(table, change) if change else [table]
+    table = read_layout(paths[0], study.table, wanted, time, study.synonyms)
+    tables = with_unsurveyed([table], study)
+    return filtered(split_by_year(tables[0], change) if change else tables, study)
 
 
 def fetch_inputs(study: Study, progress: Progress, since: float | None = None) -> list[Path]:
@@ -70,11 +92,11 @@ def fetch_inputs(study: Study, progress: Progress, since: float | None = None) -
     return local_files(study.inputs, study, progress, since)
 
 
-def _windows(release: Release, rules: FiaFilter, change: Change | None) -> list[xr.Dataset]:
-    if not change:
-        return [read_release(release, rules)]
+def _windows(release: Release, study: Study) -> list[xr.Dataset]:
+    if not (change := study.change):
+        return [read_release(release, study.fia, study.synonyms)]
     earlier, later = (
-        read_release(release, rules.model_copy(update={"years": years}))
+        read_release(release, study.fia.model_copy(update={"years": years}), study.synonyms)
         for years in (change.baseline, change.years)
     )
     if (first := read_with(later)["fia"]["years"][0]) <= change.baseline[1]:

@@ -12,8 +12,9 @@ from scipy import sparse
 from ..errors import InputError, some
 from ..study import Coverage
 from .dataset import counts_variable, read_with, size_of, sparse_counts, text
-from .delimited import read_pairs
-from .lookalikes import names_species, plain_spelling
+from .formats import read_pairs
+from .lookalikes import names_species
+from .names import plain_spelling
 from .variables import per_plot
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..locations import Location, is_remote, locate
 from ..study import Study
-from .delimited import reading
+from .delimited import decoded, reading
 from .fia.states import is_download, states_named
 
 
@@ -14,11 +14,11 @@ def read_study(path: Path, seed: int | str | None, store: Location | None) -> St
     """Paths in the file count from its folder. `seed` and `store` replace its own."""
     try:
         with reading(path):
-            settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            settings = tomllib.loads(decoded(path.read_bytes()).unicode_markup or "")
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     if isinstance(change := settings.get("change"), dict):
-        settings.setdefault("communities", {})
+        settings.setdefault("communities", {})  # for the seed
         if (
             isinstance(fia := settings.get("fia"), dict)
             and "years" in fia
@@ -36,7 +36,7 @@ def read_study(path: Path, seed: int | str | None, store: Location | None) -> St
         return path.parent / given.expanduser()
 
     def source(given: str) -> str:
-        return given if is_download(given) or is_remote(given) else str(located(Path(given)))
+        return given if is_download(given) or is_remote(given) else str(located(locate(given)))
 
     for address in filter(is_remote, [*study.inputs, study.store]):
         locate(str(address))  # one with credentials must not reach a flow's parameters
@@ -49,6 +49,10 @@ def read_study(path: Path, seed: int | str | None, store: Location | None) -> St
     changes["cluster"] = study.cluster.model_copy(update=paths)
     if study.downloads:
         changes["downloads"] = located(study.downloads)
+    if study.table.join:
+        changes["table"] = study.table.model_copy(update={"join": source(study.table.join)})
+    if isinstance(study.synonyms, Path):
+        changes["synonyms"] = located(study.synonyms)
     if isinstance(study.unsurveyed, Path):
         changes["unsurveyed"] = located(study.unsurveyed)
     if study.groups and isinstance(study.groups.partition, Path):

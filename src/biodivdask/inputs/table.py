@@ -1,98 +1,223 @@
-"""Reading a table of plots and species, wide or long."""
+"""Reading a table of plots and species, from a file or from memory."""
 
 import os
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import sparse
 
-from ..errors import InputError
+from ..errors import InputError, some
+from ..limits import require_shape
 from ..locations import locate
-from ..study import Coverage, TableLayout
-from .dataset import file_hash, require_unique, with_sources
-from .delimited import read_cells
-from .layouts import by_visit, interpret
-from .lookalikes import names_plots
+from ..study import Coverage, Filters, TableLayout
+from . import lookalikes
+from .cells import Cells
+from .dataset import NO_LOCATION, TOTAL, file_hash, from_matrix, with_notes, with_sources
+from .filters import filtered
+from .formats import read_cells
+from .join import joined
+from .layouts import Reading, by_visit, interpret, transposed
+from .names import Synonyms, accepted_names, settled
 from .species import with_unsurveyed
+from .values import with_metadata
+
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
-def read_table(
-    source: str | os.PathLike[str] | pd.DataFrame, unsurveyed: Any = (), **layout: Any
-) -> xr.Dataset:
-    """Read a CSV or TSV file, compressed or not, or a DataFrame.
+def read_table(source: Source, unsurveyed: Any = (), **settings: Any) -> xr.Dataset:
+    """Read delimited text (compressed or not), a workbook, a Parquet file or a DataFrame.
 
     A wide table has a row for each plot and a column for each species; `transpose=True`
-    reads the reverse. A long table has a `species` column and a `count` column. `plot` names
-    the columns that identify a plot, and `metadata` those that describe it. `keep` names
-    species or plots that would otherwise be refused as likely metadata or totals.
-    `blank` is "missing" or "zero", and says what an empty cell means. `unsurveyed` names
-    species that were not looked for: a list, or for some plots `{"survey": {"B": ["oak"]}}`.
+    reads the reverse. A long table has a `species` column and perhaps a `count` column, and
+    `members` names a column that lists each plot's species. `plot` names the columns that
+    identify a plot, `metadata` those that describe it, and `join` a second table of them. Where
+    the reader stops in doubt, `keep`, `drop` and `merge` settle it. `blank` is "missing" or
+    "zero", and says what an empty cell means. `unsurveyed` names species that were not looked
+    for: a list, or for some plots `{"survey": {"B": ["oak"]}}`. docs/inputs.md has the rest.
     """
-    coverage = Coverage.checked(unsurveyed=unsurveyed)
-    return with_unsurveyed([read_layout(source, TableLayout.checked(**layout))], coverage)[0]
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+        raise InputError(
+            "Give a path or a DataFrame. The fitting functions take arrays as they are."
+        )
+    coverage, filters = Coverage.checked(unsurveyed=unsurveyed), Filters.take(settings)
+    frame = settings.pop("join") if isinstance(settings.get("join"), pd.DataFrame) else None
+    data = read_layout(source, TableLayout.checked(**settings), (), None, filters.synonyms, frame)
+    return filtered(with_unsurveyed([data], coverage), filters)[0]
 
 
 def read_layout(
-    source: str | os.PathLike[str] | pd.DataFrame,
+    source: Source,
     layout: TableLayout,
     wanted: Sequence[str] = (),
     time: str | None = None,
+    synonyms: Synonyms = None,
+    second: Source | None = None,
 ) -> xr.Dataset:
     """`wanted` names more metadata: the columns that an analysis asks for.
 
     With a `time` column, each visit to a plot is a plot of its own.
     """
-    if isinstance(source, pd.DataFrame):
-        cells, paths = _frame_cells(source, layout), []
-    else:
-        paths = [locate(source)]
-        cells = read_cells(paths[0])
-    cells = _tidy(cells)
-    layout = by_visit(cells, layout, wanted, time) if time else layout
-    data = interpret(cells, layout, wanted)
-    return with_sources(data, {path: file_hash(path) for path in paths}, table=layout.model_dump())
+    if second is None and (layout.join or layout.join_sheet):
+        second = layout.join or source
+    if layout.join_on and second is None:
+        raise InputError("--join-on needs a second table, given with --join.")
+    tables = [
+        each if isinstance(each, pd.DataFrame) else locate(each)
+        for each in (source, second)
+        if each is not None
+    ]
+    cells = _cells(tables[0], layout, layout.sheet, layout.header)
+    other = (
+        _cells(tables[1], TableLayout(encoding=layout.encoding), layout.join_sheet, None)
+        if second is not None
+        else None
+    )
+    cells, other = _without_dropped(cells, other, layout)
+    for table in filter(None, (cells, other)):
+        if "" in table.names[1:]:
+            raise InputError(
+                f"The header leaves column {table.names.index('', 1) + 1} unnamed. Name it; or "
+                "remove it, if it holds row numbers or notes."
+            )
+    cells = transposed(cells, layout) if layout.transpose else cells
+    built_in = {TOTAL, NO_LOCATION} - {column.casefold() for column in cells}
+    asked = [
+        *layout.metadata,
+        *(name for name in wanted if name.strip().casefold() not in built_in),
+    ]
+    metadata = cells.find(
+        name for name in asked if cells.like(name) or not (other and other.like(name))
+    )
+    layout = by_visit(cells, layout, metadata, time) if time else layout
+    reading = interpret(cells, layout, metadata)
+    data, rows = _dataset(reading, layout, synonyms)
+    data = joined(data, reading, rows, other, layout) if other else data
+    files = [
+        each for each in (*tables, synonyms) if not isinstance(each, pd.DataFrame | Mapping | None)
+    ]
+    return with_sources(
+        data, {path: file_hash(path.expanduser()) for path in files}, table=layout.model_dump()
+    )
 
 
-def _frame_cells(frame: pd.DataFrame, layout: TableLayout) -> pd.DataFrame:
+def _cells(
+    source: Path | pd.DataFrame, layout: TableLayout, sheet: str | None, header: int | None
+) -> Cells:
+    if isinstance(source, pd.DataFrame) and not source.empty and source.columns.nlevels == 1:
+        source = _as_saved(source, layout)
+    return read_cells(source, sheet, layout.encoding, header)
+
+
+def _as_saved(frame: pd.DataFrame, layout: TableLayout) -> pd.DataFrame:
     """A frame as a file would hold it: an index that labels the rows becomes the first column."""
-    if frame.empty:
-        raise InputError("The table is empty.")
-    if frame.columns.nlevels > 1:
-        raise InputError("The table has several levels of column names. Keep only one.")
     first = frame.iloc[:, 0]
     row_numbers = frame.index.names == [None] and pd.api.types.is_integer_dtype(frame.index)
     may_label = (
         isinstance(first.name, str)
         and first.name not in layout.keep
-        and (first.is_unique or names_plots(first.name) or first.dtype.kind not in "biuf")
-    )
-    frame = frame.rename(columns=str)
-    if not (row_numbers and (layout.plot or may_label)):
-        names = [str(name or "") for name in frame.index.names]
-        frame = frame.reset_index(names=names, allow_duplicates=True)
-    return frame
-
-
-def _tidy(cells: pd.DataFrame) -> pd.DataFrame:
-    """Trim stray spaces, and drop empty rows and empty unnamed columns."""
-    columns = [
-        column
-        if column.dtype.kind in "biufM"
-        else column.astype("str").str.strip().replace("", None)
-        for _, column in cells.items()
-    ]
-    for column in columns:  # pandas's name for a column that has none
-        column.name = re.sub(r"^Unnamed: \d+(\.\d+)?$", "", str(column.name))
-    columns = [column for column in columns if column.name or column.notna().any()]
-    if any(not column.name for column in columns[1:]):
-        raise InputError(
-            "The header leaves a column unnamed. The first line must name every column: "
-            "remove any title above it, and any column of row numbers."
+        and (
+            lookalikes.names_plots(first.name) or first.dtype.kind not in "biuf" or first.is_unique
         )
-    require_unique([column.name for column in columns], "column name")
-    cells = pd.concat(columns, axis=1).dropna(how="all").reset_index(drop=True)
-    if cells.empty:
-        raise InputError("The table has no rows.")
-    return cells
+    )
+    if row_numbers and (layout.plot or may_label):
+        return frame
+    labels = frame.index.to_frame(index=False).set_axis(
+        [str(n or "") for n in frame.index.names], axis=1
+    )
+    return pd.concat([labels, frame.reset_index(drop=True)], axis=1)
+
+
+def _without_dropped(
+    cells: Cells, other: Cells | None, layout: TableLayout
+) -> tuple[Cells, Cells | None]:
+    """A name is a column; or else "row 7"; or else the label of rows."""
+    for name in map(str.strip, layout.drop):
+        if cells.like(name):
+            cells = _without_columns(cells, name)
+        elif other and other.like(name):
+            other = _without_columns(other, name)
+        else:
+            if number := re.fullmatch(r"row (\d+)", name, re.IGNORECASE):
+                dropped = cells.lines == int(number[1])
+            else:
+                given = cells.find(filter(None, [*layout.plot, layout.species]))
+                likely = [
+                    c for c in cells if lookalikes.names_plots(c) or lookalikes.names_species(c)
+                ]
+                first = cells.names[int(lookalikes.follows_row_numbers(cells))]
+                columns = [cells[column] for column in {first, *given, *likely}]
+                dropped = np.any([(c.words == name).to_numpy()[c.index] for c in columns], axis=0)
+            if dropped.all() or not dropped.any():
+                rows = "every" if dropped.any() else "no"
+                raise InputError(f"--drop names {name!r}, but that is {rows} row, and no column.")
+            cells = cells.with_rows(~dropped).noting(
+                f"Rows left out as {name!r}: {dropped.sum():,}."
+            )
+    return (cells.tidied() if layout.drop else cells), other
+
+
+def _without_columns(cells: Cells, name: str) -> Cells:
+    dropped = cells.like(name)
+    if not (kept := [place for place, column in enumerate(cells) if column not in dropped]):
+        raise InputError("--drop leaves no column.")
+    return cells.with_columns(kept).noting(f"Column left out: {some(dropped)}.")
+
+
+def _dataset(
+    reading: Reading, layout: TableLayout, synonyms: Synonyms
+) -> tuple[xr.Dataset, np.ndarray]:
+    """With its names settled; and the plot of each of the table's rows."""
+    advice = (
+        "If more columns identify a plot, name them all with --plot. For a long table, name its "
+        "columns with --species and --count."
+    )
+    plot_at, plots, plot_note = settled(reading.plots, "plots", layout, {}, advice)
+    accepted = accepted_names(synonyms, reading.species)
+    species_at, species, species_note = settled(reading.species, "species", layout, accepted)
+    require_shape(len(plots), len(species))
+    counts, entries = reading.counts.tocsr(), reading.counts.nnz
+    repeats = (entries - counts.nnz) * (reading.kind == "Long")
+    if repeats and np.any(reading.counts.data % 1 > 0):
+        raise InputError("Rows repeat a plot and species, with counts that are not whole.")
+    counts.eliminate_zeros()
+    lookalikes.refuse_totals(counts, reading.plots, reading.species, layout.keep)
+    data = from_matrix(merged(counts, plot_at, species_at), plots, species)
+    if not any(reading.plot) and not reading.cells.flipped and lookalikes.are_row_numbers(plots):
+        data.attrs["numbered"] = 1  # such labels say nothing of which plot is which
+    if not layout.individuals and (measure := reading.measure or lookalikes.cover_like(counts)):
+        data.attrs["not_counts"] = measure
+    named = (
+        f"named by {some(reading.plot)}"
+        if any(reading.plot)
+        else "in columns"
+        if reading.cells.flipped
+        else "in rows"
+    )
+    data = with_notes(
+        data,
+        *reading.cells.notes,
+        f"{reading.kind} table: {len(plots):,} plots {named}, {len(species):,} species.",
+        f"Rows added to another of the same plot and species: {repeats:,}." * bool(repeats),
+        plot_note,
+        species_note,
+        "No species of the table is among the synonyms." * (synonyms is not None and not accepted),
+    )
+    rows = plot_at[reading.rows]
+    return with_metadata(data, reading.cells, rows, reading.plot, reading.metadata, layout), rows
+
+
+def merged(
+    counts: sparse.csr_array, plot_at: np.ndarray, species_at: np.ndarray
+) -> sparse.csr_array:
+    """Counts are added up, but presence stays presence."""
+    shape = plot_at.max() + 1, species_at.max(initial=-1) + 1
+    if shape == counts.shape:
+        return counts
+    cells = counts.tocoo()
+    total = sparse.csr_array((cells.data, (plot_at[cells.row], species_at[cells.col])), shape)
+    return total if (cells.data > 1).any() else total.minimum(1)

@@ -6,9 +6,8 @@ import pandas as pd
 import xarray as xr
 
 from ..errors import InputError, some
-from . import lookalikes
+from .numerals import MISSING, as_numbers
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>"}
 _MISSING_CODE = r"-99+\.(0|9+)"
 _LARGEST = 1e100  # its square must still be a number
 
@@ -36,9 +35,9 @@ def per_plot(data: xr.Dataset, name: str) -> xr.DataArray:
 def numbers(column: pd.Series) -> pd.Series:
     values = column
     if column.dtype.kind not in "biuf":
-        values = pd.to_numeric(lookalikes.with_decimal_points(column), errors="coerce")
-        given = ~column.astype(str).str.casefold().isin(MISSING)
-        advice = "Write it with a decimal point and no other mark, or leave the cell empty"
+        values = as_numbers(column.astype(str).fillna("").str.strip())
+        given = ~column.astype(str).fillna("").str.casefold().isin(MISSING)
+        advice = "Give the decimal mark with --decimal, or name it with --missing"
         refuse(column, values.isna() & given, f"is not a number. {advice}")
     values = values.astype(float)
     refuse(column, values.abs() > _LARGEST, "is too large to be a measurement")
@@ -46,7 +45,7 @@ def numbers(column: pd.Series) -> pd.Series:
         [v for v in values[values < 0].unique() if re.fullmatch(_MISSING_CODE, str(v))]
     )
     coded &= values < 2 * min(values[~coded].min(), 0)
-    refuse(column, coded, "looks like a code for a missing value. Leave the cell empty")
+    refuse(column, coded, "looks like a code for a missing value. Name it with --missing")
     return values
 
 

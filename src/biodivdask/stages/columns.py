@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..execution.shards import Cost, Runner, Shard, digest
-from ..inputs import delimited
+from ..inputs import delimited, header
 from ..inputs.dataset import file_hash
 from ..inputs.fia import tables as fia_tables
 from ..inputs.fia.tables import SURVEY_TABLES, Release, Table, tables_in
@@ -20,7 +20,7 @@ WORTH_A_CLUSTER = 1.6  # seconds, or 32 MB
 
 def extracted(runner: Runner, release: Release) -> Release:
     """The same tables, read from their extracts."""
-    code = [inspect.getsource(module) for module in (fia_tables, delimited)]
+    code = [inspect.getsource(module) for module in (fia_tables, delimited, header)]
     surveys = [table for kind in SURVEY_TABLES for table in release.tables[kind]]
     shards = {
         path: Shard(

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.optimize import linear_sum_assignment
 
 from ..communities.align import SAME, pairs
 from ..groups.partitions import adjusted_rand
@@ -22,6 +21,8 @@ Parts = dict[str, xr.Dataset]
 class RevisionStage:
     def __init__(self, data: xr.Dataset, previous: xr.DataTree | None) -> None:
         self.data, self.species = data, data["species"].values
+        if previous and set(self.species).isdisjoint(parts_of(previous)["data"]["species"].values):
+            previous = None  # another study, under the same name
         self.before: Parts = parts_of(previous) if previous else {}
         self.previous = previous.attrs["id"] if previous else ""
         # Every name ever given, with the composition that it last had, so none is given twice.
@@ -101,9 +102,16 @@ class RevisionStage:
             for data, plots in ((before, old), (after, new))
         )
         same = np.isclose(was.loc[both], now.loc[both], rtol=1e-9, atol=0, equal_nan=True)
+        left, came = ~old.isin(new), ~new.isin(old)
+        again = np.zeros(len(new), bool)
+        if "location" in before and "location" in after:  # a plot of FIA is one visit to a place
+            places = [pd.Index(text(data["location"].values)) for data in (before, after)]
+            again = came & places[1].isin(places[0][left])
+            left &= ~places[0].isin(places[1][again])
         return {
-            "added_plot": text(new.difference(old, sort=False)),
-            "removed_plot": text(old.difference(new, sort=False)),
+            "added_plot": text(new[came & ~again]),
+            "removed_plot": text(old[left]),
+            "remeasured_plot": text(new[again]),
             "recounted_plot": text(both[(counts[0] != counts[1]).sum(axis=1) > 0]),
             "measure": text(measures),
             "revised_plots": (~same).sum(axis=0),
@@ -123,9 +131,7 @@ def _groups(before: xr.Dataset, after: xr.Dataset) -> dict[str, Any]:
     )
     was = was.reindex(now.index, fill_value=0)
     old, new = was[was > 0], now[was > 0]
-    overlap = pd.crosstab(old, new)
-    rows, columns = linear_sum_assignment(overlap.to_numpy(int), maximize=True)
-    successor = pd.Series(overlap.columns[columns], overlap.index[rows])
+    successor = new.groupby(old).agg(lambda groups: groups.mode().iloc[0])
     return {
         "species": text(now.index),
         "group": now.to_numpy(),

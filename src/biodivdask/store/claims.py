@@ -107,7 +107,9 @@ def _renewing(claim: Path) -> Iterator[None]:
 
 
 def _machine() -> str:
-    return _short(socket.gethostname())
+    """Containers may share a name, but not each other's process numbers."""
+    namespace = Path("/proc/self/ns/pid")
+    return _short(f"{socket.gethostname()} {namespace.exists() and namespace.readlink()}")
 
 
 def _short(name: str) -> str:

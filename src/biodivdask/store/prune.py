@@ -1,5 +1,6 @@
 """Freeing a store's space."""
 
+import json
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -8,7 +9,7 @@ from ..errors import InputError
 from ..locations import Location
 from .claims import claimed_whole
 from .folder import Store
-from .runs import attrs_of, published
+from .runs import attrs_of, input_names, published
 
 # Only what this package wrote: a store may be a folder that holds the user's own `drafts`.
 _SHARD, _DRAFT = re.compile(r".+-[0-9a-f]{24}\.npz"), re.compile(r"tmp[a-z0-9_]{8}")
@@ -29,7 +30,7 @@ class Pruning:
         with claimed_whole(store):
             whole, by_study = published(store), defaultdict(list)
             for path in whole.values():
-                by_study[attrs_of(path).get("name")].append(path)
+                by_study[_series(path)].append(path)
             self.paths = {
                 "runs": [path for paths in by_study.values() if keep for path in paths[:-keep]],
                 "shards": _named(store.shards, _SHARD),
@@ -39,7 +40,7 @@ class Pruning:
     def describe(self) -> str:
         lines = [
             f"{kind}: {len(paths):,} ({sum(map(_size, paths)) / 1e6:,.1f} MB)"
-            + "".join(f"\n  {path.stem}" for path in paths if kind == "runs")
+            + "".join(f"\n  {path.stem}  {_series(path)[0]}" for path in paths if kind == "runs")
             for kind, paths in self.paths.items()
             if paths
         ]
@@ -52,6 +53,15 @@ class Pruning:
             for paths in self.paths.values():
                 for path in paths:
                     self.store.remove(path)
+
+
+def _series(run: Path) -> tuple[str, str]:
+    """Runs of other files or methods are no older versions of this one, whatever their name."""
+    attrs = attrs_of(run)
+    study = json.loads(attrs["study"])
+    files = sorted(Path(path).name for path in study.get("inputs", []))
+    same = files or attrs["id"], sorted(study), study.get("groups", {}).get("function")
+    return f"{attrs.get('name', '')}  {input_names(attrs)}".strip(), repr(same)
 
 
 def _named(folder: Path, pattern: re.Pattern[str]) -> list[Path]:

@@ -71,7 +71,16 @@ def publish(
 
 
 def attrs_of(path: Path) -> Mapping[str, Any]:
-    return json.loads((path / RECORD).read_bytes())["attributes"]
+    try:
+        with reaching(path):
+            return json.loads((path / RECORD).read_bytes())["attributes"]
+    except (json.JSONDecodeError, UnicodeError, KeyError):
+        raise InputError(f"The run {path} is damaged. Restore it, or remove it.") from None
+
+
+def input_names(attrs: Mapping[Any, Any]) -> str:
+    names = [Path(path).name for path in json.loads(attrs["study"]).get("inputs", [])]
+    return " ".join(names if len(names) <= 5 else [*names[:3], f"+{len(names) - 3}"])
 
 
 def latest_attrs(store: Store, study: str | None = None) -> Mapping[str, Any]:
@@ -93,9 +102,10 @@ def open_run(store: Location, run: str | None = None, *, study: str | None = Non
         raise InputError(
             f"There is no run {run!r} in {folder.root}. It has {some(reversed(paths))}."
         )
-    tree = xr.open_datatree(str(paths[run or max(paths)]), engine="zarr", chunks=None)
-    if tree.attrs["format_version"] > FORMAT_VERSION:
-        raise InputError(f"Run {tree.attrs['id']} was written by a newer biodivdask. Upgrade it.")
+    attrs = attrs_of(path := paths[run or max(paths)])
+    if attrs["format_version"] > FORMAT_VERSION:
+        raise InputError(f"Run {attrs['id']} was written by a newer biodivdask. Upgrade it.")
+    tree = xr.open_datatree(str(path), engine="zarr", chunks=None)
     for group in tree.children.values():
         for dim, index in group.indexes.items():
             if group[dim].dtype.kind == "T":  # with NumPy's own strings, idxmax and joins fail
@@ -127,13 +137,12 @@ def runs(store: Location) -> pd.DataFrame:
 
 
 def _listed(run: xr.DataTree) -> dict[str, Any]:
-    inputs = [Path(path).name for path in json.loads(run.attrs["study"])["inputs"]]
     row = {
         "id": run.attrs["id"],
         "study": run.attrs.get("name"),
         "plots": run["data"].sizes["plot"],
         "species": run["data"].sizes["species"],
-        "inputs": " ".join(inputs if len(inputs) <= 5 else [*inputs[:3], f"+{len(inputs) - 3}"]),
+        "inputs": input_names(run.attrs),
     }
     if "communities" in run:
         fits = run["communities"].to_dataset()

@@ -33,6 +33,7 @@ def stack_runs(
         array = run[group].to_dataset()[name].reset_coords(drop=True)
         if "community" in array.dims and not study:
             raise InputError("Communities are matched only between the runs of a TOML study.")
+        array = array.astype(object) if array.dtype.kind == "T" else array
         array = _selected(array, parts_of(run), group) if selected else array
         arrays.append(
             array.chunk(array.encoding.get("preferred_chunks", {}) if not selected else {})

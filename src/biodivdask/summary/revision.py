@@ -6,7 +6,7 @@ import xarray as xr
 from ..errors import some
 from .text import printable, species_names, table
 
-CODES = {"forest_type"}  # numbers that have no mean
+CODES = {"forest_type", "lat", "lon"}  # numbers whose mean says little
 
 
 def describe_revision(parts: dict[str, xr.Dataset]) -> list[str]:
@@ -16,20 +16,20 @@ def describe_revision(parts: dict[str, xr.Dataset]) -> list[str]:
         return [f"In later runs of this study, these communities keep the names {names}."] * bool(
             names
         )
-    added, removed, recounted = (
-        revision.sizes[f"{kind}_plot"] for kind in ("added", "removed", "recounted")
+    added, removed, remeasured, recounted = (
+        revision.sizes[f"{kind}_plot"] for kind in ("added", "removed", "remeasured", "recounted")
     )
     lines = [
         f"Since run {revision.attrs['previous']}:",
-        f"Plots: {added:,} added, {removed:,} removed, and {recounted:,} with other counts.",
+        f"Plots: {added:,} added, {removed:,} removed, {remeasured:,} visited again, and "
+        f"{recounted:,} with revised counts.",
     ]
-    for name in revision["measure"].values[revision["revised_plots"].values > 0]:
+    for name in (name for name in revision["measure"].values if name not in CODES):
         measure = revision.sel(measure=name)
-        means = f"; its mean went from {measure['previous_mean']:.6g} to {measure['mean']:.6g}"
-        lines.append(
-            f"{printable(name)} was revised on {int(measure['revised_plots']):,} plots"
-            f"{'' if name in CODES else means}."
-        )
+        before, now = (f"{measure[mean]:.6g}" for mean in ("previous_mean", "mean"))
+        if (revised := int(measure["revised_plots"])) or before != now:
+            how = f" was revised on {revised:,} plots;" if revised else ":"
+            lines.append(f"{printable(name)}{how} its mean went from {before} to {now}.")
     if "name" in revision:
         lines += _communities(revision)
     if "group" in revision:

@@ -7,7 +7,6 @@ import time
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
-from urllib.parse import urlsplit
 
 import platformdirs
 import pooch
@@ -15,7 +14,7 @@ import requests
 import tenacity
 
 from ...errors import InputError, TransientError
-from ...locations import reaching, writing
+from ...locations import reaching, without_login, writing
 from ...progress import Progress
 from ...study import DataMart
 from .tables import REFERENCE_TABLES, SURVEY_TABLES, tables_in
@@ -37,12 +36,15 @@ def fetch(
     with reaching(folder, "keep downloads in"):
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
+        for left in folder.glob(".downloading-*"):  # by a download that was killed
+            if left.stat().st_mtime < time.time() - 7 * FRESH:
+                shutil.rmtree(left, ignore_errors=True)
     bundles = {s: {f"{s}_{kind}": [f"{s}_{kind}"] for kind in SURVEY_TABLES} for s in states}
     bundles["REFERENCE"] = {"FIADB_REFERENCE": list(REFERENCE_TABLES)}
     copies = [folder / f"{name}_tables.zip" for name in bundles]
     for copy, files in zip(copies, bundles.values(), strict=True):
         # A copy whose content is unchanged is left alone, so its origin and time lie beside it.
-        stamp, origin = copy.with_name(f".{copy.stem}.origin"), _shown(settings.datamart)
+        stamp, origin = copy.with_name(f".{copy.stem}.origin"), without_login(settings.datamart)
         known = copy.exists() and stamp.exists() and stamp.read_text() == origin
         if known and stamp.stat().st_mtime > since:
             progress.say(f"Using {copy.name}, downloaded {time.ctime(stamp.stat().st_mtime)}.")
@@ -80,6 +82,7 @@ def _renew(copy: Path, files: dict[str, list[str]], settings: DataMart, progress
 
 
 def _download(url: str, path: Path, tables: list[str], progress: Progress) -> None:
+    shown = without_login(url)
     try:
         with progress.bar(
             path.name, total=1, unit="B", unit_scale=True, leave=False, delay=1
@@ -88,20 +91,20 @@ def _download(url: str, path: Path, tables: list[str], progress: Progress) -> No
     except requests.HTTPError as error:
         status = error.response.status_code
         if status >= 500 or status in WORTH_RETRYING:
-            raise TransientError(f"DataMart answered {status} for {_shown(url)}.") from None
+            raise TransientError(f"DataMart answered {status} for {shown}.") from None
         raise InputError(
-            f"DataMart answered {status} for {_shown(url)}. If it has moved, give its new address "
+            f"DataMart answered {status} for {shown}. If it has moved, give its new address "
             "as `datamart`; or download the files in a browser, and give those as the input."
         ) from None
     except requests.RequestException as error:
         raise TransientError(
-            f"Could not download {_shown(url)}: the connection failed ({type(error).__name__})."
+            f"Could not download {shown}: the connection failed ({type(error).__name__})."
         ) from None
     try:
         _require_whole(path, tables)
-    except (InputError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except (InputError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         reason = str(error).replace(str(path), path.name).rstrip(".")
-        raise TransientError(f"{_shown(url)} is not the zip that it should be: {reason}.") from None
+        raise TransientError(f"{shown} is not the zip that it should be: {reason}.") from None
 
 
 def _require_whole(path: Path, tables: list[str]) -> None:
@@ -113,7 +116,7 @@ def _require_whole(path: Path, tables: list[str]) -> None:
     with tables_in(path) as found:
         for table in found:
             table.require_usable()
-            if not any(map(len, table.batches(table.used))):
+            if not sum(map(len, table.batches(table.used))):
                 raise InputError(f"{table.name} has no rows")
 
 
@@ -133,9 +136,3 @@ def _pack(parts: dict[Path, list[str]], path: Path) -> None:
 def _members(archive: zipfile.ZipFile) -> dict[str, str]:
     files = {name: PurePosixPath(name.upper()) for name in archive.namelist()}
     return {file.stem: name for name, file in files.items() if file.suffix == ".CSV"}
-
-
-def _shown(url: str) -> str:
-    """A mirror's address may hold a password."""
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()

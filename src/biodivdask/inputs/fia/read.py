@@ -8,11 +8,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import xarray as xr
+from scipy import sparse
 
+from ...errors import InputError, some
 from ...progress import Progress
-from ...study import Coverage, DataMart, FiaFilter
-from ..dataset import from_cells, text, with_notes, with_sources
+from ...study import Coverage, DataMart, FiaFilter, Filters
+from ..dataset import from_matrix, text, with_notes, with_sources
 from ..fetch import local_files
+from ..filters import filtered
+from ..names import Synonyms, accepted_names
 from ..species import with_unsurveyed
 from .states import STATES
 from .tables import LOCATION, REFERENCE_TABLES, Release, Table, find_tables, schema_of
@@ -32,25 +36,36 @@ def read_fia(
     The rules default to the filter of Valle et al. (2014): `years` (first and last, such as
     `(2008, 2012)`, or "latest"; default all), `min_diameter=5.0` inches, `max_diameter=None`,
     `min_trees=10`, `min_forested=1.0` and `designs=[1]`. The result's `dropped` counts the plot
-    visits that each rule removed. `unsurveyed` is as in `read_table`. A source such as
+    visits that each rule removed. `unsurveyed`, `synonyms`, `min_plots` and `min_total`
+    are as in `read_table`. A source such as
     "fia:MN,IN" is downloaded, with the settings of `fetch_fia`.
     """
-    datamart = DataMart.take(rules)
+    datamart, filters = DataMart.take(rules), Filters.take(rules)
     checked, coverage = FiaFilter.checked(**rules), Coverage.checked(unsurveyed=unsurveyed)
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
     paths = local_files([os.fspath(each) for each in (*sources, *more)], datamart, Progress())
     with find_tables(paths) as release:
-        return with_unsurveyed([read_release(release, checked)], coverage)[0]
+        data = read_release(release, checked, filters.synonyms)
+    return filtered(with_unsurveyed([data], coverage), filters)[0]
 
 
-def read_release(release: Release, rules: FiaFilter) -> xr.Dataset:
+def read_release(release: Release, rules: FiaFilter, synonyms: Synonyms = None) -> xr.Dataset:
     names, types = (_reference(release.tables[kind]) for kind in REFERENCE_TABLES)
     selection = Selection(release.tables, rules)
     visits = selection.visits
     trees = selection.trees.loc[selection.trees["visit"].isin(visits.index), ["visit", "SPCD"]]
     species, codes = pd.factorize(trees["SPCD"].astype(int), sort=True)
+    if accepted := accepted_names(synonyms, labels := pd.Series(codes).astype(str)):
+        if not (labels := labels.replace(accepted)).str.isdecimal().all():
+            raise InputError("Synonyms of FIA's species must be codes (SPCD), on both sides.")
+        places, codes = pd.factorize(labels.astype(int), sort=True)
+        species = places[species]
     plots = visits.index.get_indexer(trees["visit"])
-    data = from_cells(plots, species, np.ones(len(trees)), visits["CN"], codes)
+    data = from_matrix(
+        sparse.csr_array((np.ones(len(trees)), (plots, species)), (len(visits), len(codes))),
+        visits["CN"],
+        codes,
+    )
     data = data.assign(_plot_variables(selection, types))
     if names is not None:
         names = names.reindex(codes).fillna("")
@@ -68,7 +83,8 @@ def read_release(release: Release, rules: FiaFilter) -> xr.Dataset:
         {"long_name": "plot visits dropped by each rule, in the order applied"},
     )
     data = with_sources(data, release.hashes, fia=selection.rules.model_dump())
-    return with_notes(data, *_account(data, selection))
+    merges = [f"{old} as {new}" for old, new in accepted.items()]
+    return with_notes(data, *_account(data, selection), f"Counted: {some(merges)}." * bool(merges))
 
 
 def _reference(tables: list[Table]) -> pd.DataFrame | None:
@@ -153,6 +169,8 @@ def _account(data: xr.Dataset, selection: Selection) -> list[str]:
         f"({states}, {year.min()}-{year.max()}). Dropped:",
         *(f"{count:>9,}  {rule}" for rule, count in selection.dropped.items()),
     ]
+    if lost := selection.states - set(selection.visits["STATECD"]):
+        notes.append(f"States with no plot left: {some(STATES.get(s, s) for s in sorted(lost))}.")
     if selection.mass_column == "CARBON_AG" and data["biomass"].notnull().any():
         notes.append("This release has no DRYBIO_AG, so biomass is twice CARBON_AG.")
     if selection.releases_differ:

@@ -4,7 +4,6 @@ import re
 import shutil
 import sqlite3
 import tempfile
-import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -20,7 +19,8 @@ import pyarrow.parquet as pq
 from ...errors import InputError
 from ...locations import is_remote
 from ..dataset import file_hash
-from ..delimited import Delimited, Opener, open_bytes, reading
+from ..delimited import Delimited, Opener, reading
+from ..formats import open_archive, open_bytes
 
 SURVEY_TABLES = ("PLOT", "COND", "TREE")
 REFERENCE_TABLES = ("REF_SPECIES", "REF_FOREST_TYPE")
@@ -68,7 +68,7 @@ class Table:
         if missing := [column for column in columns if column not in self.columns]:
             raise InputError(
                 f"{self.name} has no column {', '.join(missing)}. "
-                f"Its first line, which must be the header, starts {', '.join(self.columns[:4])!r}."
+                f"Its header starts {', '.join(self.columns[:4])!r}."
             )
 
     def require_usable(self) -> None:
@@ -162,12 +162,15 @@ def _reading_sqlite(name: object) -> Iterator[None]:
 
 
 def looks_like_fia(path: Path) -> bool:
-    named = _CSV_NAME.fullmatch(path.name.upper())
-    return (
-        path.is_dir()
-        or path.suffix.lower() in {".zip", *SQLITE_SUFFIXES}
-        or bool(named and named[1])
-    )
+    if path.is_dir():
+        return True
+    files = [path.name]
+    if path.suffix.lower() == ".zip":
+        with reading(path), ExitStack() as opened:
+            files = open_archive(path, opened)[1]
+    file = PurePosixPath(files[0] if len(files) == 1 else "")
+    named = _CSV_NAME.fullmatch(file.name.upper())
+    return len(files) != 1 or file.suffix.lower() in SQLITE_SUFFIXES or bool(named and named[1])
 
 
 @dataclass
@@ -196,7 +199,7 @@ def find_tables(paths: Sequence[Path]) -> Iterator[Release]:
             if file in paths and not found:
                 raise InputError(
                     f"{file} holds no FIA table. Tables are known by name, such as RI_PLOT.csv, "
-                    "RI_COND.csv and RI_TREE.csv; other tables are read one at a time, unzipped."
+                    "RI_COND.csv and RI_TREE.csv; other tables are read one at a time."
                 )
             for table in found:
                 tables[table.kind].append(table)
@@ -231,12 +234,12 @@ def _tables_in(path: Path, opened: ExitStack) -> Iterator[Table]:
                 shutil.copyfileobj(source, copy)
         yield from _sqlite_tables(path, file, opened)
     elif path.suffix.lower() == ".zip":
-        archive = opened.enter_context(zipfile.ZipFile(opened.enter_context(path.open("rb"))))
-        for member in archive.namelist():
+        archive, members = open_archive(path, opened)
+        for member in members:
             inner = PurePosixPath(member)
             if named := _CSV_NAME.fullmatch(inner.name.upper()):
                 yield _CsvTable(named, path, f"{member} in {path}", partial(archive.open, member))
-            elif inner.suffix.lower() in SQLITE_SUFFIXES and not inner.name.startswith("._"):
+            elif inner.suffix.lower() in SQLITE_SUFFIXES:
                 folder = opened.enter_context(tempfile.TemporaryDirectory())
                 yield from _sqlite_tables(path, Path(archive.extract(member, folder)), opened)
 

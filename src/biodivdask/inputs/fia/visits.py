@@ -30,7 +30,7 @@ class Selection:
         self.visits = self._read_visits()
         if rules.years == "latest" and (on_panel := self.visits["INVYR"] != OFF_PANEL).any():
             rules = rules.model_copy(update={"years": latest_window(self.visits[on_panel])})
-        self.rules = rules
+        self.rules, self.states = rules, set(self.visits["STATECD"])
         self._select_visits()
         self.conditions, found = self._read("COND", OPTIONAL["COND"])
         self._select_forested(found)

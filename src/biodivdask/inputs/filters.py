@@ -1,0 +1,39 @@
+"""Leaving out rare species and small plots."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..errors import InputError
+from ..study import Filters
+from .dataset import leave_out, read_with, size_of, sparse_counts, without_nan
+
+
+def filtered(surveys: Sequence[xr.Dataset], filters: Filters) -> list[xr.Dataset]:
+    """Species go first. Those rare in the last survey go from all, so that none fakes change."""
+    given = filters.model_dump(include={"min_plots", "min_total"}, exclude_defaults=True)
+    if not given:
+        return list(surveys)
+    plots = (without_nan(sparse_counts(surveys[-1])) > 0).sum(axis=0)
+    common = pd.Index(surveys[-1]["species"].values[plots >= filters.min_plots])
+    results = []
+    for data in surveys:
+        if filters.min_plots:
+            kept = common.get_indexer(data["species"].values) >= 0
+            reason = f"Species in fewer than {filters.min_plots:,} plots"
+            data = leave_out(data, "species", _some(kept, reason), "rare_species", reason)
+        kept = np.asarray(without_nan(sparse_counts(data)).sum(axis=1) >= filters.min_total)
+        reason = f"Plots with a total below {filters.min_total:g}"
+        data = leave_out(data, "plot", _some(kept, reason), "small_plot", reason)
+        settings = json.dumps(read_with(data) | given)
+        results.append(data.assign_attrs(read_with=settings, read_size=size_of(data)))
+    return results
+
+
+def _some(kept: np.ndarray, reason: str) -> np.ndarray:
+    if not kept.any():
+        raise InputError(f"{reason} are left out, and no others remain.")
+    return kept
