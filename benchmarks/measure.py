@@ -35,5 +35,7 @@ def measure(*arguments):
 
 def seconds_inside(imports, statement):
     """The time of one statement in a fresh Python, without its imports."""
-    code = f"{imports}\nfrom time import perf_counter as now\nt = now()\n{statement}\nprint(now() - t)"
+    code = (
+        f"{imports}\nfrom time import perf_counter as now\nt = now()\n{statement}\nprint(now() - t)"
+    )
     return float(subprocess.check_output([sys.executable, "-c", code]).split()[-1])

@@ -36,12 +36,17 @@ def main():
         write_tables(folder := Path(scratch))
         for path in folder / "long.csv", folder / "shuffled.csv":
             ours = seconds_inside("from biodivdask import read_table", f"read_table({str(path)!r})")
-            peer = seconds_inside("import pandas", f"pandas.read_csv({str(path)!r})")
-            print(f"{path.name}: {ours:.1f} s, pandas {peer:.1f} s: {ours / peer:.2f} of its time")
+            for options in "", "dtype=str, na_filter=False":
+                peer = seconds_inside("import pandas", f"pandas.read_csv({str(path)!r}, {options})")
+                print(
+                    f"{path.name}: {ours:.2f} s; read_csv({options}) {peer:.2f}: {ours / peer:.2f}x"
+                )
         for path in folder / "long.csv", folder / "wide.csv":
             usage = measure("-m", "biodivdask", "inspect", path)
             dense = 8 * PLOTS * SPECIES / 1e9
-            print(f"inspect {path.name}: {usage.seconds:.0f} s, {usage.all_gb:.1f} GB of {dense:.0f}")
+            print(
+                f"inspect {path.name}: {usage.seconds:.0f} s, {usage.all_gb:.1f} GB of {dense:.0f}"
+            )
 
 
 if __name__ == "__main__":

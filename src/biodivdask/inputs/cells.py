@@ -5,8 +5,9 @@ all, so a large table is quick to read and a sparse one never becomes dense.
 """
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from scipy import sparse
 from ..errors import InputError, some
 from ..limits import require_within
 
+THREADS = 2
 _NO_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__")  # by pandas and readr
 
 
@@ -115,7 +117,7 @@ class Cells:
     def tidied(self) -> "Cells":
         """Without empty rows, and without empty columns that have no name."""
         held, blank = self.codes, np.flatnonzero(self.words == "")
-        if not len(blank):
+        if not len(blank) or (blank[0] == 0 and held.nnz == len(self) * len(self.names)):
             return self
         marks = held if blank[0] == 0 else held == blank[0]
         by_row, by_column = marks.count_nonzero(axis=1), marks.count_nonzero(axis=0)
@@ -130,23 +132,45 @@ def gather(names: Sequence[str], blocks: Iterable[Sequence[pa.Array]], first_lin
     require_within("columns", len(names))
     vocabularies: list[pa.Array] = []
     parts: list[sparse.csc_array] = []
-    for columns in filter(lambda block: len(block[0]), blocks):
-        words, codes = _encoded(columns)
-        if not vocabularies:
-            vocabularies.append(pa.array([_background(words, codes)], pa.large_string()))
-        known = np.arange(len(words), dtype=np.int32) + sum(map(len, vocabularies))
-        known[np.asarray(pc.equal(words, vocabularies[0][0]))] = 0
+    for words, part in _in_parallel(filter(lambda block: len(block[0]), blocks)):
         vocabularies.append(words)
-        parts.append(_sparse(known[codes]))
+        parts.append(part)
         require_within("filled cells", sum(part.nnz for part in parts))
         require_within("cells", len(names) * sum(part.shape[0] for part in parts))
     if not parts:
         raise InputError("The table has no rows.")
     distinct = pa.concat_arrays(vocabularies).dictionary_encode()
-    codes = _stacked(parts, np.asarray(distinct.indices))
+    starts = np.cumsum([0, *map(len, vocabularies)])
+    for part, start in zip(parts, starts, strict=False):
+        part.data = np.asarray(distinct.indices)[start:].take(part.data)
+    codes = sparse.vstack(parts, format="csc")
     names = ["" if _NO_NAME.fullmatch(name.strip()) else name.strip() for name in names]
     lines = np.arange(first_line, first_line + codes.shape[0])
     return Cells(names, distinct.dictionary.to_pandas(), codes, lines)
+
+
+def _in_parallel(
+    blocks: Iterator[Sequence[pa.Array]],
+) -> Iterator[tuple[pa.Array, sparse.csc_array]]:
+    """Each block is encoded while the next is parsed. All begin their words with the same one."""
+    if (first := next(blocks, None)) is None:
+        return
+    background = _background(*_encoded([column[:1000] for column in first]))
+
+    def held(columns: Sequence[pa.Array]) -> tuple[pa.Array, sparse.csc_array]:
+        words, codes = _encoded(columns)
+        words = pa.concat_arrays([pa.array([background], pa.large_string()), words])
+        places = np.arange(1, len(words), dtype=np.int32)
+        places[np.asarray(pc.equal(words[1:], background))] = 0
+        return words, _sparse(places.take(codes) if not places.all() else codes + 1)
+
+    with ThreadPoolExecutor(THREADS) as threads:
+        working = deque([threads.submit(held, first)])
+        for block in blocks:
+            working.append(threads.submit(held, block))
+            if len(working) > THREADS:
+                yield working.popleft().result()
+        yield from (each.result() for each in working)
 
 
 def _encoded(columns: Sequence[pa.Array]) -> tuple[pa.Array, np.ndarray]:
@@ -193,9 +217,3 @@ def _sparse(codes: np.ndarray) -> sparse.csc_array:
     rows = np.broadcast_to(np.arange(codes.shape[1], dtype=np.int32), codes.shape)[held]
     starts = np.append(0, held.sum(axis=1).cumsum()).astype(np.int32)
     return sparse.csc_array((codes[held], rows, starts), codes.shape[::-1])
-
-
-def _stacked(parts: list[sparse.csc_array], renumbered: np.ndarray) -> sparse.csc_array:
-    for part in parts:
-        part.data = renumbered[part.data]
-    return sparse.vstack(parts, format="csc")

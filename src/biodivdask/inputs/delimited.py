@@ -18,7 +18,7 @@ from pyarrow import csv as arrow_csv
 
 from ..errors import InputError
 from ..locations import reaching
-from .header import ROWS_SEEN, find_header, skipped_note
+from .header import NOTE_ROWS, ROWS_SEEN, find_header, is_known, skipped_note
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 BLOCK_BYTES = 1 << 22
@@ -143,9 +143,10 @@ def _width(rows: list[list[str]]) -> int:
     return max(widths, key=lambda width: (width > 1, widths[width]), default=0)
 
 
-def _regularity(rows: list[list[str]], separator: str) -> tuple[bool, int]:
+def _regularity(rows: list[list[str]], separator: str) -> tuple[bool, int, bool]:
     """Names hold spaces, so those separate only where nothing else does."""
     width, filled = _width(rows), [len(row) for row in rows if any(row)]
     fitting = sum(length == width for length in filled) if width > 1 else 0
     short_header = fitting > 0 and width > 2 and filled.index(width) > 0 and width - 1 in filled
-    return separator != " " and 2 * fitting >= min(len(filled), 4), fitting + short_header
+    known = any(is_known(row[0]) for row in rows[:NOTE_ROWS] if len(row) > 1)
+    return separator != " " and 2 * fitting >= min(len(filled), 4), fitting + short_header, known

@@ -24,7 +24,7 @@ def find_header(rows: Sequence[Sequence[str]], name: str, given: int | None = No
         number for number in range(len(rows)) if _names_all(filled[number], filled[number + 1 :])
     ]
     number = min(full, default=len(rows))
-    known = [n for n in full if _is_known(rows[n][min(filled[n])])]
+    known = [n for n in full if is_known(rows[n][min(filled[n])])]
     # Notes such as "Site:", "North" fill a narrow table's width too.
     if known and known[0] < NOTE_ROWS and all(len(cells) <= 2 for cells in filled[: known[0]]):
         return known[0]
@@ -53,7 +53,7 @@ def _names_all(cells: set[int], rows_below: list[set[int]]) -> bool:
     return bool(cells) and cells >= below - {min(below, default=0)} and len(cells | below) > 1
 
 
-def _is_known(name: str) -> bool:
+def is_known(name: str) -> bool:
     return names_plots(name) or names_species(name)
 
 

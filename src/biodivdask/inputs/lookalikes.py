@@ -83,9 +83,10 @@ def plot_columns(cells: Cells, metadata: Collection[str], keep: Collection[str])
     )
     abundance = presence or (zeros > 1 and numbers.notna().all())
     measure = name in keep or (name in metadata and numbers.notna().any())
-    if name and not names_plots(name) and (abundance or measure):
-        others = [column for column in cells if column not in {*metadata, *keep}]
-        return [column for column in others if names_plots(column)][:1]
+    named = [column for column in cells if names_plots(column) and column not in {*metadata, *keep}]
+    beside = named and zeros and numbers.notna().all()
+    if name and not names_plots(name) and (abundance or measure or beside):
+        return named[:1]
     require_labels(first)
     return [name]
 

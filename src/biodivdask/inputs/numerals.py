@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>"}
-_PLAIN = r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[iI]nf)"
+_PLAIN = r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[iI]nf)"
 
 
 def _in_thousands(mark: str) -> str:

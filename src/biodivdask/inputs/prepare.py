@@ -62,7 +62,7 @@ def checked_counts(data: xr.Dataset, individuals: bool) -> tuple[xr.Dataset, spa
             f"This looks like cover or biomass: {reason}. The model needs counts of individuals; "
             "if these are such counts, read them with --individuals."
         )
-    whole = np.all((counts.data % 1 == 0) & (counts.data <= MOST_COUNT))
+    whole = np.all((counts.data == np.floor(counts.data)) & (counts.data <= MOST_COUNT))
     return data, counts.astype(np.int64) if whole else counts
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -71,10 +72,26 @@ def read_layout(
         for each in (source, second)
         if each is not None
     ]
+    files = [
+        each for each in (*tables, synonyms) if not isinstance(each, pd.DataFrame | Mapping | None)
+    ]
+    with ThreadPoolExecutor(1) as thread:
+        hashes = thread.map(file_hash, [path.expanduser() for path in files])
+        data, layout = _read(tables, layout, wanted, time, synonyms)
+        return with_sources(data, dict(zip(files, hashes, strict=True)), table=layout.model_dump())
+
+
+def _read(
+    tables: list[Any],
+    layout: TableLayout,
+    wanted: Sequence[str],
+    time: str | None,
+    synonyms: Synonyms,
+) -> tuple[xr.Dataset, TableLayout]:
     cells = _cells(tables[0], layout, layout.sheet, layout.header)
     other = (
         _cells(tables[1], TableLayout(encoding=layout.encoding), layout.join_sheet, None)
-        if second is not None
+        if len(tables) > 1
         else None
     )
     cells, other = _without_dropped(cells, other, layout)
@@ -96,13 +113,7 @@ def read_layout(
     layout = by_visit(cells, layout, metadata, time) if time else layout
     reading = interpret(cells, layout, metadata)
     data, rows = _dataset(reading, layout, synonyms)
-    data = joined(data, reading, rows, other, layout) if other else data
-    files = [
-        each for each in (*tables, synonyms) if not isinstance(each, pd.DataFrame | Mapping | None)
-    ]
-    return with_sources(
-        data, {path: file_hash(path.expanduser()) for path in files}, table=layout.model_dump()
-    )
+    return (joined(data, reading, rows, other, layout) if other else data), layout
 
 
 def _cells(
@@ -182,7 +193,7 @@ def _dataset(
     require_shape(len(plots), len(species))
     counts, entries = reading.counts.tocsr(), reading.counts.nnz
     repeats = (entries - counts.nnz) * (reading.kind == "Long")
-    if repeats and np.any(reading.counts.data % 1 > 0):
+    if repeats and np.any(reading.counts.data > np.floor(reading.counts.data)):
         raise InputError("Rows repeat a plot and species, with counts that are not whole.")
     counts.eliminate_zeros()
     lookalikes.refuse_totals(counts, reading.plots, reading.species, layout.keep)

@@ -18,9 +18,9 @@ import pyarrow.parquet as pq
 
 from ...errors import InputError
 from ...locations import is_remote
+from ..archives import open_archive, open_bytes
 from ..dataset import file_hash
 from ..delimited import Delimited, Opener, reading
-from ..formats import open_archive, open_bytes
 
 SURVEY_TABLES = ("PLOT", "COND", "TREE")
 REFERENCE_TABLES = ("REF_SPECIES", "REF_FOREST_TYPE")
@@ -91,9 +91,16 @@ class Table:
         wanted = schema_of(columns)
         present = schema_of([column for column in columns if column in self.columns])
         for arrays in self._stream(present):
-            trimmed = [pc.utf8_trim_whitespace(a) if a.type == pa.string() else a for a in arrays]
+            trimmed = [_trimmed(array) if array.type == pa.string() else array for array in arrays]
             batch = pa.table(trimmed, schema=present)
             yield pa.concat_tables([wanted.empty_table(), batch], promote_options="default")
+
+
+def _trimmed(text: pa.Array) -> pa.Array:
+    """A key that passed through a column of floats ends in ".0"."""
+    text = pc.utf8_trim_whitespace(text)
+    floated = pc.any(pc.ends_with(text, ".0")).as_py()
+    return pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1") if floated else text
 
 
 def schema_of(columns: Iterable[str]) -> pa.Schema:
