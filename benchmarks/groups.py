@@ -9,7 +9,7 @@ import xarray as xr
 
 import biodivdask as bd
 from biodivdask.inputs.dataset import from_cells
-from biodivdask.simulation import write_inventory
+from biodivdask.simulation.inventory import write_inventory
 from tests.support import DATA, SOUTH, write_minnesota
 
 from .measure import measure

@@ -14,7 +14,8 @@ from biodivdask.communities.fit import fit
 from biodivdask.communities.model import Mixture, Tally
 from biodivdask.posterior.diagnostics import rhat_and_ess
 from biodivdask.posterior.sampler import Priors, sample
-from biodivdask.simulation import simulate_forest, write_inventory
+from biodivdask.simulation.data import simulate_forest
+from biodivdask.simulation.inventory import write_inventory
 from tests.support import DATA, halved, table_of, write_minnesota
 
 from .measure import measure

@@ -9,7 +9,7 @@ import xarray as xr
 import biodivdask as bd
 from biodivdask.communities.fit import log_likelihood, polish
 from biodivdask.communities.model import Cells, Mixture, Tally
-from biodivdask.simulation import simulate_forest
+from biodivdask.simulation.data import simulate_forest
 from tests.support import dataset, worst_recovery
 
 RECOVERED = 0.95  # cosine

@@ -17,7 +17,8 @@ import biodivdask as bd
 from biodivdask.communities.fit import log_likelihood, polish
 from biodivdask.communities.model import Cells, Mixture, Tally
 from biodivdask.inputs.dataset import sparse_counts
-from biodivdask.simulation import simulate_forest, write_inventory
+from biodivdask.simulation.data import simulate_forest
+from biodivdask.simulation.inventory import write_inventory
 from tests.support import write_minnesota
 
 from .measure import measure

@@ -11,7 +11,7 @@ from scipy import sparse
 from biodivdask.groups.model import Assemblages, Model
 from biodivdask.groups.splits import after_best, best_split, divisible_groups
 from biodivdask.groups.tree import grow
-from biodivdask.simulation import simulate_forest, simulate_function
+from biodivdask.simulation.data import simulate_forest, simulate_function
 from tests.support import SOUTH
 
 

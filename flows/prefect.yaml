@@ -10,6 +10,9 @@ definitions:
       job_variables:
         working_dir: "{{ $PWD }}"
         env: {DO_NOT_TRACK: "1"}
+  simulation: &simulation
+    <<: *study
+    entrypoint: biodivdask.flows.simulate
 
 deployments:
   - <<: *study
@@ -26,3 +29,21 @@ deployments:
     parameters: {study: recurring.toml, processes: true}
     schedules:
       - {cron: "0 3 * * 1", timezone: America/Chicago}
+  - <<: *simulation
+    name: gradient
+    parameters: {study: simulations/gradient.toml, processes: true}
+  - <<: *simulation
+    name: microbial-groups
+    parameters: {study: simulations/microbial-groups.toml, processes: true}
+  - <<: *simulation
+    name: grassland-groups
+    parameters: {study: simulations/grassland-groups.toml, processes: true}
+  - <<: *simulation
+    name: microbial-error
+    parameters: {study: simulations/microbial-error.toml, processes: true}
+  - <<: *simulation
+    name: grassland-effort
+    parameters: {study: simulations/grassland-effort.toml, processes: true}
+  - <<: *simulation
+    name: power
+    parameters: {study: simulations/power.toml, processes: true}

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from biodivdask.simulation import simulate_forest, simulate_function, write_inventory
+from biodivdask.simulation.data import simulate_forest, simulate_function
+from biodivdask.simulation.inventory import write_inventory
 
 DASK = Path(sys.executable).with_name("dask")
 STUDY = """

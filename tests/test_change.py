@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 import biodivdask as bd
-from biodivdask.simulation import simulate_forest
+from biodivdask.simulation.data import simulate_forest
 
 from . import support
 from .support import halved

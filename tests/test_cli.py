@@ -4,7 +4,8 @@ import sys
 import pytest
 
 import biodivdask as bd
-from biodivdask.simulation import simulate_forest, write_inventory
+from biodivdask.simulation.data import simulate_forest
+from biodivdask.simulation.inventory import write_inventory
 
 from .support import members
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import biodivdask as bd
-from biodivdask.simulation import simulate_forest
+from biodivdask.simulation.data import simulate_forest
 
 from .support import dataset, log_likelihood, plain_em, worst_recovery
 

@@ -10,7 +10,8 @@ import xarray as xr
 from distributed import Client, get_task_stream
 
 import biodivdask as bd
-from biodivdask.simulation import simulate_forest, write_inventory
+from biodivdask.simulation.data import simulate_forest
+from biodivdask.simulation.inventory import write_inventory
 
 from .support import alive, listening, wait_for
 

@@ -17,7 +17,7 @@ from biodivdask.posterior import sampler
 from biodivdask.posterior.diagnostics import rhat_and_ess
 from biodivdask.posterior.pooling import pool
 from biodivdask.posterior.sampler import PRIORS, sample
-from biodivdask.simulation import simulate_forest
+from biodivdask.simulation.data import simulate_forest
 
 from .support import halved, table_of
 

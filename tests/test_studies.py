@@ -8,7 +8,8 @@ import pytest
 import xarray as xr
 
 import biodivdask as bd
-from biodivdask.simulation import simulate_forest, write_inventory
+from biodivdask.simulation.data import simulate_forest
+from biodivdask.simulation.inventory import write_inventory
 
 from .plain_groups import Plain, same_partition
 

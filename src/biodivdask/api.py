@@ -12,15 +12,16 @@ from . import pipeline
 from .errors import InputError
 from .execution.shards import Runner
 from .inputs.read import Data, as_dataset, as_windows
-from .inputs.study_file import read_study
+from .inputs.study_file import read_simulation, read_study
 from .locations import Location
 from .pipeline import Analysis
 from .progress import Progress
 from .queries import new_plots
 from .resources import TreeResources
+from .simulating import run_simulation
 from .stages.prediction import PredictionStage
 from .store.folder import Store
-from .store.runs import open_run, parts_of
+from .store.runs import open_run, open_simulation, parts_of
 from .store.shards import ResultsInMemory
 from .study import Change, Comparison, Folding, Grouping, Sweep
 
@@ -166,6 +167,16 @@ def run_study(
     resources = TreeResources.checked(workers=workers, scheduler=scheduler, split=split)
     checked = read_study(Path(study).expanduser(), seed, store)
     return pipeline.run_study(checked, resources, Progress(progress), processes=False).run
+
+
+def simulate(design: Location, *, progress: bool = True, **settings: Any) -> xr.DataTree:
+    """Run a simulation: "gradient", "microbial", "grassland", "power", or a TOML file.
+
+    The settings are `store` and the flags of `biodivdask simulate`, and replace a file's own.
+    """
+    resources = TreeResources.take(settings)
+    study = read_simulation(design, settings)
+    return open_simulation(run_simulation(study, resources, Progress(progress), processes=False))
 
 
 def _fit(

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .simulation import simulate_forest, simulate_function, write_inventory
+from .simulation.data import simulate_forest, simulate_function
+from .simulation.inventory import write_inventory
 
 COMMUNITIES = 5
 STUDY = """\

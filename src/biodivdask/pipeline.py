@@ -18,7 +18,8 @@ from .inputs.prepare import prepare_counts
 from .inputs.read import fetch_inputs, read_inputs
 from .inputs.species import require_recorded
 from .progress import Progress
-from .resources import TreeResources
+from .resources import Cluster, TreeResources
+from .simulation_study import Simulation
 from .stages.change import ChangeStage
 from .stages.columns import extracted
 from .stages.communities import CommunitiesStage
@@ -44,8 +45,8 @@ class Outcome(NamedTuple):
     new: bool
 
 
-def store_of(study: Study) -> Store:
-    if not (study.communities or study.groups):
+def store_of(study: Study | Simulation) -> Store:
+    if isinstance(study, Study) and not (study.communities or study.groups):
         raise InputError("The study asks for nothing. Add communities, groups or change.")
     if not study.store:
         raise InputError('Name a folder for the results, with --store or as store = "results".')
@@ -60,10 +61,10 @@ def working_in(
     resources: TreeResources,
     progress: Progress,
     processes: bool = False,
-    study: Study | None = None,
+    name: str | None = None,
+    cluster: Cluster | None = None,
 ) -> Iterator[Runner]:
     store.require_writable()
-    name, cluster = (study.name, study.cluster) if study else (None, None)
     runner = Runner(ResultFiles(store), resources, progress, processes, cluster)
     with claimed(store, name, progress.say), runner:
         yield runner
@@ -78,7 +79,7 @@ def run_study(
 ) -> Outcome:
     """An unattended run uses no download from before it began, and heeds only its own study."""
     store = store_of(study)
-    with working_in(store, resources, progress, processes, study) as runner:
+    with working_in(store, resources, progress, processes, study.name, study.cluster) as runner:
         paths = progress.stage("fetch", partial(fetch_inputs, study, progress, unattended_since))
 
         def read() -> Analysis:

@@ -1,6 +1,7 @@
 """Questions to a fitted tree: its motifs, and the function of new plots."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -53,14 +54,12 @@ def predict_function(
     matched, unknown = onto_species(data, counts, fitted)
     # Without all its species a plot has no motif, and so gets no value.
     complete = sparse.diags_array(np.isfinite(matched.sum(axis=1)), dtype=bool)
-    new, settings = complete @ (matched > 0), json.loads(fitted.attrs["settings"])
-    observed = fitted["observed"].values
-    model = Model(
-        Assemblages(sparse.vstack([known, new], format="csr")),
-        np.pad(observed, [(0, 0), (0, new.shape[0])], "mean"),  # the padding is never averaged
-        fitted["weight"].values,
-        species_means=settings["model"] == "species",
-        geometric=settings["mean"] == "geometric",
+    new, own = complete @ (matched > 0), fitted_model(tree)
+    observed = own.observed
+    model = replace(
+        own,
+        assemblages=Assemblages(sparse.vstack([known, new], format="csr")),
+        observed=np.pad(observed, [(0, 0), (0, new.shape[0])], "mean"),  # it is never averaged
     )
     *_, (predicted, used) = predict(
         model, np.arange(model.assemblages.plots) < len(observed.T), groups
@@ -72,6 +71,18 @@ def predict_function(
             "unknown_species": ("plot", (counts[:, unknown] > 0).sum(axis=1)),
         },
         {"function": fitted["function"].values, "plot": data["plot"].values},
+    )
+
+
+def fitted_model(tree: xr.Dataset | xr.DataTree) -> Model:
+    fitted, presence = _fitted_rows(tree)
+    settings = json.loads(fitted.attrs["settings"])
+    return Model(
+        Assemblages(presence),
+        np.ascontiguousarray(fitted["observed"].values),
+        fitted["weight"].values,
+        species_means=settings["model"] == "species",
+        geometric=settings["mean"] == "geometric",
     )
 
 

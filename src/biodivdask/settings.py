@@ -81,7 +81,7 @@ def _intervals(value: Any) -> Any:
     return value if isinstance(value, str) and value.isalpha() else _integers(value)
 
 
-def _numbers(value: Any) -> Any:
+def as_numbers(value: Any) -> Any:
     return (
         value.split(",")
         if isinstance(value, str)
@@ -110,7 +110,7 @@ Integers = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(_i
 Window = Annotated[tuple[int, int], BeforeValidator(_window)]
 Years = Annotated[tuple[int, int] | Literal["latest"], BeforeValidator(_years)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
-Weights = Annotated[tuple[Annotated[float, Field(gt=0)], ...], BeforeValidator(_numbers)]
+Weights = Annotated[tuple[Annotated[float, Field(gt=0)], ...], BeforeValidator(as_numbers)]
 Partition = Annotated[dict[str, str] | Path | None, BeforeValidator(_labelled)]
 Address = Annotated[
     str, BeforeValidator(lambda v: os.fspath(v) if isinstance(v, os.PathLike) else v)

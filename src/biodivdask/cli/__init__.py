@@ -19,6 +19,7 @@ COMMANDS = {
     "predict": ("analyses", "fold new plots into a stored run"),
     "run": ("studies", "run a TOML study: either method, or both and their cube"),
     "schedule": ("studies", "run a TOML study again and again, with Prefect"),
+    "simulate": ("studies", "run the papers' simulations, or ask whether your plots are enough"),
     "inspect": ("data", "show how an input is understood"),
     "fia": ("data", "download FIA data"),
     "runs": ("results", "list the runs in a store"),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..resources import Resources, Schedule, Server, TreeResources
+from ..simulation_study import Simulation, Variation
 from ..study import Sweep
 from .analyses import analyse, show
 from .flags import add_flags, settings
@@ -51,6 +52,34 @@ def schedule(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     from ..flows.serve import serve_study
 
     serve_study(options.study, timing, resources, settings(Server, options))
+
+
+def simulate(parser: ArgumentParser, arguments: Sequence[str]) -> None:
+    parser.add_argument(
+        "study", metavar="DESIGN", help="gradient, microbial, grassland, power, or a TOML file"
+    )
+    parser.add_argument("--store", metavar="DIR", help="for the results; for power, of the run")
+    parser.add_argument("--prefect", action="store_true", help="run it as a Prefect flow")
+    add_flags(parser, Variation, Resources, Server)
+    options = parser.parse_args(arguments)
+
+    from ..inputs.study_file import read_simulation
+    from ..progress import Progress
+    from ..simulating import run_simulation
+    from ..store.runs import open_simulation
+    from ..summary.simulation import summarise_simulation
+
+    given = {
+        n: v for n, v in vars(options).items() if n in Simulation.model_fields and v is not None
+    }
+    study, resources = read_simulation(options.study, given), settings(TreeResources, options)
+    if options.prefect:
+        from ..flows.serve import run_flow
+
+        path = run_flow(study, resources, settings(Server, options))
+    else:
+        path = str(run_simulation(study, resources, Progress(), processes=True))
+    print(f"{summarise_simulation(open_simulation(path))}\n\nSimulation: {path}")
 
 
 def demo(parser: ArgumentParser, arguments: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ os.environ["PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY"] = "false"
 # A temporary server would have no password.
 os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_ENABLED", "false")
 
+from .simulation import simulate
 from .study import analyse
 
-__all__ = ["analyse"]
+__all__ = ["analyse", "simulate"]

@@ -1,12 +1,17 @@
 """Stages as Prefect tasks, and progress as logs and artifacts."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from prefect import get_run_logger, task
-from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from prefect.artifacts import (
+    create_markdown_artifact,
+    create_progress_artifact,
+    update_progress_artifact,
+)
 from prefect.cache_policies import NO_CACHE
 from prefect.states import State
 
@@ -19,6 +24,7 @@ SECONDS_BETWEEN_UPDATES = 5
 class FlowProgress(Progress):
     def __init__(self, retries: int = 0, retry_minutes: float = 0) -> None:
         super().__init__(shown=False)
+        logging.getLogger("distributed").setLevel(logging.WARNING)  # Prefect would print it all
         self._delays = [60 * retry_minutes * 2**attempt for attempt in range(retries)]
 
     def stage(self, name: str, work: Callable[[], T]) -> T:
@@ -58,6 +64,12 @@ class FlowProgress(Progress):
                 told = time.monotonic()
 
         yield advance
+
+
+def report(summary: str, path: str) -> None:
+    # An indented block cannot be closed from within, so labels stay text.
+    lines = f"{summary}\n\nPublished: {path}".splitlines()
+    create_markdown_artifact("".join(f"    {line}\n" for line in lines), description="Summary")
 
 
 def _is_transient(_task: object, _run: object, state: State) -> bool:

@@ -24,18 +24,22 @@ from ..errors import InputError
 from ..inputs.study_file import read_study
 from ..pipeline import store_of
 from ..resources import Schedule, Server, TreeResources
+from ..simulation_study import Simulation
 from ..study import Study
 from .server import prefect_server
+from .simulation import simulate
 from .study import analyse
 
 
-def run_flow(study: Study, resources: TreeResources, server: Server) -> str:
+def run_flow(study: Study | Simulation, resources: TreeResources, server: Server) -> str:
     """Someone is watching, so an outage ends the command, and its error is printed once."""
     name = _deployment_name(study)
     for handler in logging.getLogger().handlers + logging.getLogger("prefect.flow_runs").handlers:
         if isinstance(handler, logging.StreamHandler):
             handler.addFilter(lambda record: hasattr(record, "progress"))
     with prefect_server(_folder(server, name), server.port, may_join=True):
+        if isinstance(study, Simulation):
+            return simulate(study, resources, processes=True)
         return analyse(study, resources, processes=True, retries=0)
 
 
@@ -83,7 +87,7 @@ def _cron(timing: Schedule) -> tuple[PrefectSchedule, datetime]:
     raise InputError(f"The time {timing.cron!r} never comes.")
 
 
-def _deployment_name(study: Study) -> str:
+def _deployment_name(study: Study | Simulation) -> str:
     """Two studies of one name on a server must not replace each other."""
     root = store_of(study).root.absolute()
     readable = re.sub(r"\W+", "-", study.name or "").strip("-")[:60] or "study"

@@ -1,15 +1,10 @@
 """A study as a flow, over the stages of the command line."""
 
-import logging
-import textwrap
 import time
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-import xarray as xr
 from prefect import flow
-from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed
 from pydantic import Field
 
@@ -18,7 +13,7 @@ from ..pipeline import UNCHANGED, run_study
 from ..resources import TreeResources
 from ..study import Study
 from ..summary.run import summarise
-from .progress import FlowProgress
+from .progress import FlowProgress, report
 
 
 @flow(name="biodivdask", persist_result=False)
@@ -38,7 +33,6 @@ def analyse(
         retries: How often to repeat a stage after an outage of DataMart or the cluster.
         retry_minutes: The wait before the first repeat. Each further one waits twice as long.
     """
-    logging.getLogger("distributed").setLevel(logging.WARNING)  # Prefect would print it all
     if isinstance(study, Path):
         study = read_study(study.expanduser(), None, None)
     progress = FlowProgress(retries, retry_minutes)
@@ -47,11 +41,5 @@ def analyse(
     )
     if not outcome.new:
         return Completed(name="Unchanged", message=UNCHANGED, data=outcome.path)
-    progress.stage("report", partial(_report, outcome.run, outcome.path))
+    progress.stage("report", lambda: report(summarise(outcome.run), outcome.path))
     return Completed(message=f"Published {outcome.path}", data=outcome.path)
-
-
-def _report(run: xr.DataTree, path: str) -> None:
-    # An indented block cannot be closed from within, so labels stay text.
-    summary = "\n".join(f"{summarise(run)}\n\nRun: {path}".splitlines())
-    create_markdown_artifact(textwrap.indent(summary, "    "), description="Summary")

@@ -1,61 +1,71 @@
-"""A study from a TOML file."""
+"""A study from a TOML file. Paths in it count from its folder."""
 
 import tomllib
 from pathlib import Path
+from typing import Any, TypeVar
 
 from ..errors import InputError
 from ..locations import Location, is_remote, locate
+from ..settings import Settings
+from ..simulation_study import Simulation
 from ..study import Study
 from .delimited import decoded, reading
 from .fia.states import is_download, states_named
 
+S = TypeVar("S", bound=Settings)
+_ADDRESSES = {"inputs", "store", "join"}  # text, since they may be on S3
+
 
 def read_study(path: Path, seed: int | str | None, store: Location | None) -> Study:
-    """Paths in the file count from its folder. `seed` and `store` replace its own."""
-    try:
-        with reading(path):
-            settings = tomllib.loads(decoded(path.read_bytes()).unicode_markup or "")
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+    """`seed` and `store` replace the file's own."""
+    settings = _settings(path)
+    if "design" in settings:
+        raise InputError(f"{path} is a simulation. Run it with `biodivdask simulate`.")
     if isinstance(change := settings.get("change"), dict):
         settings.setdefault("communities", {})  # for the seed
-        if (
-            isinstance(fia := settings.get("fia"), dict)
-            and "years" in fia
-            and "years" not in change
-        ):
+        fia = settings.get("fia")
+        if isinstance(fia, dict) and "years" in fia and "years" not in change:
             change["years"] = fia.pop("years")
     for section in map(settings.get, ("communities", "groups")):
         if isinstance(section, dict) and seed is not None:
             section["seed"] = seed
-    study = Study.checked(**{"name": path.stem} | settings)
+    study = _located(Study.checked(**settings), path.parent)
     if not (study.communities or study.groups):
         raise InputError(f"{path} asks for nothing. Add [communities], [groups] or [change].")
-
-    def located(given: Path) -> Path:
-        return path.parent / given.expanduser()
-
-    def source(given: str) -> str:
-        return given if is_download(given) or is_remote(given) else str(located(locate(given)))
-
-    for address in filter(is_remote, [*study.inputs, study.store]):
-        locate(str(address))  # one with credentials must not reach a flow's parameters
     if named := [given for given in study.inputs if is_download(given)]:
         states_named(named)
-    changes: dict[str, object] = {"inputs": tuple(map(source, study.inputs))}
-    if store is not None or study.store:
-        changes["store"] = source(study.store or "") if store is None else str(store)
-    paths = {key: located(path) for key, path in study.cluster if isinstance(path, Path)}
-    changes["cluster"] = study.cluster.model_copy(update=paths)
-    if study.downloads:
-        changes["downloads"] = located(study.downloads)
-    if study.table.join:
-        changes["table"] = study.table.model_copy(update={"join": source(study.table.join)})
-    if isinstance(study.synonyms, Path):
-        changes["synonyms"] = located(study.synonyms)
-    if isinstance(study.unsurveyed, Path):
-        changes["unsurveyed"] = located(study.unsurveyed)
-    if study.groups and isinstance(study.groups.partition, Path):
-        partition = located(study.groups.partition)
-        changes["groups"] = study.groups.model_copy(update={"partition": partition})
-    return study.model_copy(update=changes)
+    return study if store is None else study.model_copy(update={"store": str(store)})
+
+
+def read_simulation(source: Location, overrides: dict[str, Any]) -> Simulation:
+    """From a design's name, or a file."""
+    if not (path := Path(source).expanduser()).suffix:
+        return Simulation.checked(design=str(source), **overrides)
+    study = _located(Simulation.checked(**_settings(path)), path.parent)
+    return Simulation.checked(**dict(study) | overrides)
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    try:
+        with reading(path):
+            return {"name": path.stem} | tomllib.loads(
+                decoded(path.read_bytes()).unicode_markup or ""
+            )
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def _located(settings: S, folder: Path) -> S:
+    def address(given: str) -> str:
+        place = locate(given)  # one with credentials must not reach a flow's parameters
+        return given if is_download(given) or is_remote(given) else str(folder / place)
+
+    changes: dict[str, Any] = {}
+    for key, value in settings:
+        if isinstance(value, Settings):
+            changes[key] = _located(value, folder)
+        elif isinstance(value, Path):
+            changes[key] = folder / locate(value)
+        elif key in _ADDRESSES and value:
+            changes[key] = address(value) if isinstance(value, str) else tuple(map(address, value))
+    return settings.model_copy(update=changes)

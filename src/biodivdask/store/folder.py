@@ -18,9 +18,9 @@ RUN, RECORD = "[0-9]*T*Z.zarr", "zarr.json"  # without its record, a folder is n
 class Store:
     def __init__(self, location: Location) -> None:
         self.root, self.remote = locate(location), is_remote(location)
-        self.runs, self.shards, self.drafts, self.predictions, self.live = (
-            self.root / name for name in ("runs", "shards", "drafts", "predictions", "live")
-        )
+        self.shards, self.drafts, self.live = (self.root / n for n in ("shards", "drafts", "live"))
+        self.results = [self.root / name for name in ("runs", "predictions", "simulations")]
+        self.runs, self.predictions, self.simulations = self.results
 
     @property
     def _objects(self) -> Any:
@@ -47,7 +47,7 @@ class Store:
         path.write_bytes(b"")
 
     def unfinished(self) -> list[Path]:
-        runs = (path for folder in (self.runs, self.predictions) for path in folder.glob(RUN))
+        runs = (path for folder in self.results for path in folder.glob(RUN))
         return [path for path in runs if not (path / RECORD).exists()]
 
     def remove(self, path: Path) -> None:

@@ -102,7 +102,22 @@ def open_run(store: Location, run: str | None = None, *, study: str | None = Non
         raise InputError(
             f"There is no run {run!r} in {folder.root}. It has {some(reversed(paths))}."
         )
-    attrs = attrs_of(path := paths[run or max(paths)])
+    return _open(paths[run or max(paths)])
+
+
+def open_simulation(store: Location, name: str | None = None) -> xr.DataTree:
+    """Open a store's latest simulation, the latest of this name, or a simulation's own path."""
+    folder = Store(store)
+    if folder.root.parent.name == "simulations" and folder.root.suffix == ".zarr":
+        return _open(folder.root)
+    paths = reversed(published(folder, folder.simulations).values())
+    if not (path := next((p for p in paths if name in (None, attrs_of(p)["name"])), None)):
+        raise InputError(f"There is no simulation{f' {name!r}' * bool(name)} in {folder.root}.")
+    return _open(path)
+
+
+def _open(path: Path) -> xr.DataTree:
+    attrs = attrs_of(path)
     if attrs["format_version"] > FORMAT_VERSION:
         raise InputError(f"Run {attrs['id']} was written by a newer biodivdask. Upgrade it.")
     tree = xr.open_datatree(str(path), engine="zarr", chunks=None)
@@ -158,8 +173,8 @@ def _listed(run: xr.DataTree) -> dict[str, Any]:
     return row
 
 
-def published(store: Store) -> dict[str, Path]:
+def published(store: Store, folder: Path | None = None) -> dict[str, Path]:
     """By id, oldest first. A run's record is the last of it to arrive, and the first to go."""
     with reaching(store.root):
-        paths = sorted(store.runs.glob(RUN), key=str)
+        paths = sorted((folder or store.runs).glob(RUN), key=str)
         return {path.stem: path for path in paths if (path / RECORD).exists()}

@@ -146,6 +146,33 @@ REVISION = {
     "group_agreement": Declared((), "adjusted Rand index of the two partitions"),
 }
 
+# Each also has the varied settings and `replicate` as its first dimensions.
+TREE_TRIALS = {
+    **{n: Declared(("sigma",), meaning) for n, meaning in _SCORES.items() if "heldout" not in n},
+    "chosen_sigma": Declared((), "the paper's choice, untested"),
+    "jaccard": Declared((), "of the tree at the true sigma, against the true groups"),
+    "jaccard_merged": Declared((), "of the level before, with the two largest true groups as one"),
+    "recovered": Declared((), "whether jaccard is 1"),
+    "r2_of_truth": Declared((), "r2 of the true groups"),
+}
+MIXTURE_TRIALS = {
+    **{n: Declared(("K",), COMMUNITIES[n].meaning) for n in ("log_likelihood", "aic", "heldout")},
+    "selected_K": COMMUNITIES["selected_K"],
+    "similarity": Declared((), "of the true community that is matched worst, at the true K"),
+    "recovered": Declared((), "whether that similarity is 0.8 or more"),
+    **_with_interval("theta", ("plot", "community"), "posterior mean at the true K"),
+    **_with_interval("phi", ("community", "species"), "posterior mean at the true K"),
+    "true_theta": Declared(("plot", "community"), "what the counts were drawn from"),
+    "true_phi": Declared(("community", "species"), "what the counts were drawn from"),
+    "incomplete": Declared(("plot",), "whether half the species were not surveyed"),
+}
+CLUSTERING = {
+    "clusters_chosen": Declared(("replicate", "method"), "by silhouette, ANOSIM's R, or BIC"),
+    "clusters_needed": Declared(("replicate", "method"), "to reach LDA's likelihood at the true K"),
+    "cluster": Declared(("replicate", "method", "plot"), "at the method's own choice"),
+    "anosim_p_value": Declared(("replicate",), "of the hierarchical clusters"),
+}
+
 
 def build(
     declared: Mapping[str, Declared],

@@ -1,0 +1,1 @@
+"""Data drawn from the models, and one trial of each method on it."""

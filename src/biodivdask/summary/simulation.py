@@ -1,0 +1,105 @@
+"""How often a simulation's truth was recovered."""
+
+import json
+from typing import Any
+
+import xarray as xr
+
+from ..simulation.mixtures import RECOVERED
+from ..store.runs import parts_of
+from .text import table
+
+VARIED = ("true_sigma", "error", "plots", "missing")
+
+
+def summarise_simulation(simulation: xr.DataTree) -> str:
+    settings, parts = json.loads(simulation.attrs["simulation"]), parts_of(simulation)
+    blocks = [f"Simulated data, of the design {settings['design']!r}."]
+    if settings["design"] == "power":
+        blocks[0] += (
+            f" Run {settings['run']} is taken for the truth. Real plots fit it less well than "
+            "simulated ones, so these chances are on the high side."
+        )
+    if "communities" in parts:
+        blocks += _communities(parts["communities"])
+    if "groups" in parts:
+        blocks += _groups(parts["groups"])
+    return "\n\n".join(blocks)
+
+
+def at_true_sigma(trials: xr.Dataset) -> xr.Dataset:
+    return trials.sel(sigma=trials["true_sigma"])
+
+
+def _by_case(trials: xr.Dataset, columns: dict[str, tuple[xr.DataArray, str]]) -> str:
+    cases = xr.Dataset(
+        {name: values.reset_coords(drop=True) for name, (values, _) in columns.items()}
+    )
+    for name in (varied := [name for name in VARIED if name in trials.coords]):
+        cases = cases if name in cases.dims else cases.expand_dims({name: [trials[name].item()]})
+    rows = cases.to_dataframe(varied).reset_index()
+    shown: dict[str, Any] = {name.replace("_", " "): (rows[name], "{:g}") for name in varied}
+    return table(shown | {name: (rows[name], style) for name, (_, style) in columns.items()})
+
+
+def _groups(trials: xr.Dataset) -> list[str]:
+    true, count = at_true_sigma(trials), f"{{}}/{trials.sizes['replicate']}"
+    chosen = trials.sel(sigma=trials["chosen_sigma"])
+    missed = ~trials["recovered"]
+    columns = {
+        "exact": (trials["recovered"].sum("replicate"), count),
+        "truth fits worse": (
+            (missed & (true["r2"] >= trials["r2_of_truth"])).sum("replicate"),
+            "{}",
+        ),
+        "Jaccard": (trials["jaccard"].median("replicate"), "{:.2f}"),
+        "merged exact": ((trials["jaccard_merged"] == 1).sum("replicate"), "{}"),
+        "chosen sigma": (trials["chosen_sigma"].mean("replicate"), "{:.1f}"),
+        "tree R2": (chosen["r2_tree"].median("replicate"), "{:.2f}"),
+        "tree efficiency": (chosen["efficiency_tree"].median("replicate"), "{:.2f}"),
+    }
+    return [
+        "Functional groups. The tree is compared with the truth at the true sigma; in a miss, the "
+        "truth may fit worse than what was found. Merged has the two largest groups as one. "
+        "Jaccard, R2 and efficiency are medians.\n" + _by_case(trials, columns)
+    ]
+
+
+def _communities(trials: xr.Dataset) -> list[str]:
+    k, count = int(trials["true_K"]), f"{{}}/{trials.sizes['replicate']}"
+    columns = {
+        f"AIC chooses {k}": ((trials["selected_K"] == k).sum("replicate"), count),
+        "recovered": (trials["recovered"].sum("replicate"), count),
+        "similarity": (trials["similarity"].median("replicate"), "{:.2f}"),
+    }
+    for name, along in [("theta", "plot"), ("phi", "species")] * ("theta" in trials):
+        low, high, over = (
+            trials[f"{name}_low"],
+            trials[f"{name}_high"],
+            ["replicate", "community", along],
+        )
+        covered = (low <= trials[f"true_{name}"]) & (trials[f"true_{name}"] <= high)
+        columns[f"{name} width"] = (high - low).mean(over), "{:.3g}"
+        columns[f"{name} covered"] = covered.mean(over), "{:.0%}"
+    blocks = [
+        f"Communities, among K = {', '.join(map(str, trials['K'].values))}. They are recovered if "
+        f"at K = {k} each has a partner of similarity {RECOVERED} or more; shown is the median of "
+        "the worst.\n" + _by_case(trials, columns)
+    ]
+    if "cluster" in trials:
+        spans = {"method": (trials["method"].values, "{}")}
+        for title, name in (
+            ("groups it chooses", "chosen"),
+            ("groups to fit as well as LDA", "needed"),
+        ):
+            by_method = trials[f"clusters_{name}"].to_pandas()
+            spans[title] = by_method.apply(_span).to_numpy(), "{}"
+        blocks.append(f"Clustering of the complete data:\n{table(spans)}")
+    return blocks
+
+
+def _span(values: Any) -> str:
+    reached = f"{values.min():g} to {values.max():g}" if values.notna().any() else ""
+    return ", ".join(
+        filter(None, [reached, f"never in {values.isna().sum()}" * bool(values.hasnans)])
+    )
