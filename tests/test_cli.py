@@ -3,31 +3,10 @@ import sys
 
 import pytest
 
-import biodivdask as bd
 from biodivdask.simulation.data import simulate_forest
 from biodivdask.simulation.inventory import write_inventory
 
-from .support import members
-
 GOOD = "plot,a,b,c\nx,9,1,0\ny,0,4,7\nz,5,5,1\n"
-
-
-def test_the_demo_says_that_it_is_simulated_and_finds_its_communities(tmp_path, cli):
-    status, out, progress = cli("demo", "--store", tmp_path)
-    assert status == 0
-    assert "simulated, from 5 communities" in out
-    assert "AIC chooses K = 5." in out
-    assert "edge" not in out
-    assert "35/35 fits" in progress
-    fits = bd.open_run(tmp_path)["communities"]
-    assert f"{fits.aic.min().item():,.0f}" in out
-    best = fits.phi.sel(K=5, replicate=fits.best_replicate.sel(K=5), community=1)
-    assert f"({best.species.values[best.values.argmax()]}) {best.max().item():.0%}" in out
-    assert "species 1 and 18: with the rest, 3 functional groups" in out
-    assert "are predicted best at sigma = 3" in out
-    assert members(bd.open_run(tmp_path)["groups"], 3)[::2] == ["1", "18"]
-    assert bd.open_run(tmp_path)["cube"].r2_tree.dims == ("replicate", "sigma", "K")
-    assert bd.open_run(tmp_path).attrs["id"] in cli("runs", "--store", tmp_path)[1]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import requests
 import xarray as xr
 
 import biodivdask as bd
-from biodivdask.inputs.study_file import read_study
+from biodivdask.inputs.study_file import read_simulation, read_study
 
 from .support import PROJECT, alive, listening, wait_for
 
@@ -107,6 +107,7 @@ def test_a_schedule_publishes_skips_and_publishes_again(shared, datamart, study,
     assert biomass.values == pytest.approx([152.773, 161.070], abs=1e-3)
     xr.testing.assert_equal(first["communities"].phi, second["communities"].phi)
     xr.testing.assert_equal(first["revision"]["name"], second["revision"]["name"])
+    assert len(list(store.glob("reports/*.html"))) == 2
     assert any("biomass was revised on 68 plots" in summary["data"] for summary in summaries)
 
 
@@ -137,6 +138,18 @@ class TestWithARunningServer:
 
         wait_for(lambda: tasks() == {"fetch", "read", "fit", "publish", "report"}, pause=0.1)
 
+    def test_a_simulation_is_the_same_as_a_flow(self, tmp_path, cli):
+        flags = ["simulate", "microbial", "--replicates=5", "--workers=1", "--store"]
+        assert (
+            cli(*flags, tmp_path / "plain")[0]
+            == cli(*flags, tmp_path / "flow", "--prefect")[0]
+            == 0
+        )
+        plain, flow = (
+            bd.open_simulation(tmp_path / n)["groups"].dataset for n in ("plain", "flow")
+        )
+        xr.testing.assert_identical(plain, flow)
+
     def test_only_outages_are_retried_and_a_failure_leaves_the_latest_run(
         self, datamart, study, home, tmp_path
     ):
@@ -162,12 +175,15 @@ class TestWithARunningServer:
         folder = shutil.copytree(PROJECT / "flows", tmp_path / "flows")
         studies = {path.stem: read_study(path, None, None) for path in folder.glob("*.toml")}
         env = os.environ | server | {"PWD": str(folder)}
+        studies |= {p.stem: read_simulation(p, {}) for p in folder.glob("simulations/*.toml")}
         for command in "work-pool create biodivdask --type process", "deploy --all":
             arguments = [sys.executable, "-m", "prefect", "--no-prompt", *command.split()]
             subprocess.run(arguments, cwd=folder, env=env, check=True, capture_output=True)
         deployed = {each["name"]: each for each in ask(home, "deployments/filter")}
         for name in studies:
-            assert deployed[name]["parameters"]["study"] == f"{name}.toml"
+            assert (folder / deployed[name]["parameters"]["study"]).samefile(
+                next(folder.rglob(f"{name}.toml"))
+            )
             assert deployed[name]["job_variables"]["working_dir"] == str(folder)
         sweep = deployed["recurring"]["parameter_openapi_schema"]["definitions"]["Sweep"]
         assert sweep["properties"]["replicates"]["type"] == "integer"

@@ -16,17 +16,17 @@ from .inputs.study_file import read_simulation, read_study
 from .locations import Location
 from .pipeline import Analysis
 from .progress import Progress
-from .queries import new_plots
+from .queries.groups import new_plots
+from .queries.parts import parts
 from .resources import TreeResources
 from .simulating import run_simulation
 from .stages.prediction import PredictionStage
 from .store.folder import Store
-from .store.runs import open_run, open_simulation, parts_of
+from .store.runs import open_simulation
 from .store.shards import ResultsInMemory
 from .study import Change, Comparison, Folding, Grouping, Sweep
 
 _DEFAULT = Sweep()
-_SIGNS = {"posterior": "phi_draws", "groups": "presence"}  # a variable that only this part has
 
 
 def fit_communities(
@@ -114,14 +114,9 @@ def predict(
     settings are `k` (default: the selected one), `seed`, `workers` and `scheduler`.
     """
     resources, folding = TreeResources.take(settings), Folding.checked(**settings)
-    if isinstance(run, xr.DataTree) and run.is_leaf:
-        run = run.to_dataset()
-    if isinstance(run, xr.Dataset):
-        parts = {name: run for name, sign in _SIGNS.items() if sign in run}
-    else:
-        parts = parts_of(run if isinstance(run, xr.DataTree) else open_run(run))
-    fitted = [parts[name] for name in _SIGNS if name in parts]
-    stage = PredictionStage(parts, new_plots(data, *fitted), folding.k)
+    found = parts(run)
+    fitted = [found[name] for name in ("posterior", "groups") if name in found]
+    stage = PredictionStage(found, new_plots(data, *fitted), folding.k)
     with Runner(ResultsInMemory(), resources, Progress(progress)) as runner:
         return stage.run(runner, folding.seed)
 

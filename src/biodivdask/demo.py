@@ -1,13 +1,17 @@
-"""A small simulated inventory, and a study of it."""
+"""A small simulated inventory and experiment, and a study of the inventory."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from .simulation.data import simulate_forest, simulate_function
-from .simulation.inventory import write_inventory
+from .locations import Location
+from .simulation.data import draw_counts, simulate_forest, simulate_function
+from .simulation.inventory import places_of, write_inventory
+from .simulation.trees import EXPERIMENTS, Virtual
 
-COMMUNITIES = 5
+COMMUNITIES, DECLINE = 5, 0.2
 STUDY = """\
 inputs = ["simulated-inventory"]
 store = "."
@@ -17,25 +21,49 @@ k = "2:8"
 replicates = 5
 seed = {seed}
 
+[change]
+baseline = "2003:2007"
+years = "2008:2012"
+
 [groups]
 function = "biomass"
 seed = {seed}
 """
 
 
-def write_demo(folder: Path, seed: int) -> tuple[Path, str]:
-    """Write the data and its study, and give the study's path and the truth in words."""
-    forest = simulate_forest(plots=1000, species=60, k=COMMUNITIES, seed=seed)
+class Demo(NamedTuple):
+    study: Path
+    inventory: Path
+    spreadsheet: Path
+    truth: str
+
+
+def write_demo(folder: Location = "biodivdask-demo", seed: int = 0) -> Demo:
+    """Write simulated FIA tables, a TOML study of them, and a spreadsheet of sown mixtures."""
+    folder, rng = Path(folder).expanduser(), np.random.default_rng(seed)
+    paths = [folder / f"simulated-{name}" for name in ("study.toml", "inventory", "mixtures.csv")]
+    counts, theta, phi = simulate_forest(plots=1000, species=60, k=COMMUNITIES, seed=seed)
     # The leading species of two communities govern biomass, each as a group of its own.
-    keystones = np.unique(forest.phi.argmax(axis=1))[:2]
-    group = np.zeros(forest.counts.shape[1], int)
+    keystones = np.unique(phi.argmax(axis=1))[:2]
+    group = np.zeros(counts.shape[1], int)
     group[keystones] = np.arange(len(keystones)) + 1
-    biomass = simulate_function(forest.counts, group, seed=seed)
-    write_inventory(forest.counts, folder / "simulated-inventory", biomass)
-    study = folder / "simulated-study.toml"
-    study.write_text(STUDY.format(seed=seed))
-    return study, (
-        f"This data is simulated, from {COMMUNITIES} communities. Its biomass depends on whether "
-        f"a plot holds species {' and '.join(map(str, keystones + 1))}: with the rest, "
-        f"{len(keystones) + 1} functional groups.\nThe study is {study}."
+    before = theta * np.where(np.arange(COMMUNITIES) == 0, 1 / (1 - DECLINE), 1)
+    earlier = draw_counts(before, phi, counts.sum(axis=1), rng)
+    biomass = simulate_function(counts, group, seed=seed)
+    write_inventory(counts, paths[1], biomass, places_of(theta), earlier)
+    paths[0].write_text(STUDY.format(seed=seed))
+    _write_mixtures(paths[2], rng)
+    truth = (
+        f"This data is simulated, from {COMMUNITIES} communities. The one led by species "
+        f"{phi[0].argmax() + 1} has declined since the first visits. Biomass depends on whether a "
+        f"plot holds species {' and '.join(map(str, keystones + 1))}: with the rest, "
+        f"{len(keystones) + 1} functional groups.\nThe study is {paths[0]}."
     )
+    return Demo(paths[0], paths[1], paths[2], truth)
+
+
+def _write_mixtures(path: Path, rng: np.random.Generator) -> None:
+    model, _ = Virtual(EXPERIMENTS["microbial"]).draw(rng, true_sigma=3, error=0.08, plots=63)
+    names = [f"strain {letter}" for letter in "ABCDEF"]
+    table = pd.DataFrame(model.assemblages.presence.toarray() * 1, range(1, 64), names)
+    table.assign(activity=model.observed[0].round(3)).to_csv(path, index_label="plot")

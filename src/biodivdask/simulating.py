@@ -14,12 +14,13 @@ from .execution.shards import Runner
 from .inputs.dataset import sparse_counts, without_nan
 from .pipeline import store_of, working_in
 from .progress import Progress
-from .queries import fitted_model
+from .queries.communities import best_fit
+from .queries.groups import fitted_model
 from .resources import TreeResources
 from .simulation import mixtures, trees
 from .simulation_study import Simulation
 from .stages.trials import MixtureTrials, TreeTrials
-from .store.runs import best_fit, open_run, parts_of, publish
+from .store.runs import open_run, parts_of, publish
 
 Plan = dict[str, Callable[[Runner], xr.Dataset]]
 EFFORTS = (1 / 4, 1 / 2, 1, 2, 4)  # times the run's own plots

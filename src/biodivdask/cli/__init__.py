@@ -23,6 +23,8 @@ COMMANDS = {
     "inspect": ("data", "show how an input is understood"),
     "fia": ("data", "download FIA data"),
     "runs": ("results", "list the runs in a store"),
+    "report": ("results", "write a run as one HTML page"),
+    "export": ("results", "write a run as tables, maps and figures"),
     "prune": ("results", "free a store's shards and old runs"),
 }
 

@@ -17,6 +17,48 @@ def runs(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     print(table.to_string(index=False) if len(table) else f"There is no run in {options.store}.")
 
 
+def report(parser: ArgumentParser, arguments: Sequence[str]) -> None:
+    _add_run(parser)
+    parser.add_argument("--out", metavar="FILE.html", help="default: in the store's reports")
+    options = parser.parse_args(arguments)
+
+    from ..report.page import write_report
+
+    print(write_report(options.store, options.out, options.run))
+
+
+def export(parser: ArgumentParser, arguments: Sequence[str]) -> None:
+    _add_run(parser)
+    parser.add_argument("--simulation", metavar="NAME", help="in place of a run")
+    parser.add_argument("--out", required=True, metavar="DIR", help="folder for the files")
+    parser.add_argument(
+        "--format", default="csv", help="any of csv,parquet,netcdf,geojson,svg,pdf (default: csv)"
+    )
+    for name in "--k", "--sigma":
+        parser.add_argument(name, type=int, help="default: the selected one")
+    parser.add_argument("--overwrite", action="store_true", help="replace files of the same names")
+    options = parser.parse_args(arguments)
+
+    from ..report.export import export
+    from ..store.runs import open_run, open_simulation
+
+    simulation, choices = (
+        options.simulation,
+        {n: getattr(options, n) for n in ("k", "sigma", "overwrite")},
+    )
+    run = (
+        open_simulation(options.store, simulation)
+        if simulation
+        else open_run(options.store, options.run)
+    )
+    print(*export(run, options.out, options.format, **choices), sep="\n")
+
+
+def _add_run(parser: ArgumentParser) -> None:
+    add_store(parser)
+    parser.add_argument("--run", help="its id (default: the latest)")
+
+
 def prune(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     add_store(parser)
     parser.add_argument(

@@ -92,12 +92,14 @@ def demo(parser: ArgumentParser, arguments: Sequence[str]) -> None:
 
     from ..demo import write_demo
     from ..inputs.study_file import read_study
+    from ..report.page import write_report
     from ..store.folder import Store
 
     store, seed = Store(options.store), Sweep.checked(seed=options.seed).seed
     store.require_writable()
     if store.remote:
         raise InputError("The demo writes its data beside its results, so it needs a folder.")
-    study, account = write_demo(store.root, seed)
-    print(f"{account}\n")
-    show(analyse(read_study(study, None, store.root), options))
+    written = write_demo(store.root, seed)
+    print(f"{written.truth}\n")
+    show(path := analyse(read_study(written.study, None, store.root), options))
+    print(f"Report: {write_report(path)}")

@@ -10,15 +10,17 @@ from scipy.spatial.distance import cdist
 SAME = 0.5  # the least similarity at which a community of another run is the same one
 
 
+def similarities(reference: np.ndarray, phi: np.ndarray) -> np.ndarray:
+    """Bray-Curtis. A reference may add up to less than 1, if it has species that phi lacks."""
+    lacking = 1 - reference.sum(axis=1, keepdims=True, dtype=float)
+    return np.maximum(1 - (cdist(reference, phi, "cityblock") + lacking) / 2, 0)
+
+
 def pairs(
     reference: np.ndarray, phi: np.ndarray, least: float = 0
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rows of the reference, their partners in phi, and their Bray-Curtis similarity.
-
-    A reference may add up to less than 1, if it has species that phi lacks.
-    """
-    lacking = 1 - reference.sum(axis=1, keepdims=True, dtype=float)
-    similarity = np.maximum(1 - (cdist(reference, phi, "cityblock") + lacking) / 2, 0)
+    """Rows of the reference, their partners in phi, and their similarity."""
+    similarity = similarities(reference, phi)
     rows, partners = linear_sum_assignment(similarity * (similarity >= least), maximize=True)
     close = similarity[rows, partners] >= least
     return rows[close], partners[close], similarity[rows, partners][close]

@@ -66,7 +66,7 @@ class FlowProgress(Progress):
         yield advance
 
 
-def report(summary: str, path: str) -> None:
+def record_summary(summary: str, path: str) -> None:
     # An indented block cannot be closed from within, so labels stay text.
     lines = f"{summary}\n\nPublished: {path}".splitlines()
     create_markdown_artifact("".join(f"    {line}\n" for line in lines), description="Summary")

@@ -10,7 +10,7 @@ from ..simulating import run_simulation
 from ..simulation_study import Simulation
 from ..store.runs import open_simulation
 from ..summary.simulation import summarise_simulation
-from .progress import FlowProgress, report
+from .progress import FlowProgress, record_summary
 
 
 @flow(name="biodivdask-simulation", persist_result=False)
@@ -27,5 +27,7 @@ def simulate(
     study = read_simulation(study, {}) if isinstance(study, Path) else study
     progress = FlowProgress(retries=2, retry_minutes=1)
     path = str(run_simulation(study, resources or TreeResources(), progress, processes))
-    progress.stage("report", lambda: report(summarise_simulation(open_simulation(path)), path))
+    progress.stage(
+        "report", lambda: record_summary(summarise_simulation(open_simulation(path)), path)
+    )
     return path

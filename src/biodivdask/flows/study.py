@@ -9,11 +9,11 @@ from prefect.states import Completed
 from pydantic import Field
 
 from ..inputs.study_file import read_study
-from ..pipeline import UNCHANGED, run_study
+from ..pipeline import UNCHANGED, Outcome, run_study, store_of
 from ..resources import TreeResources
 from ..study import Study
 from ..summary.run import summarise
-from .progress import FlowProgress, report
+from .progress import FlowProgress, record_summary
 
 
 @flow(name="biodivdask", persist_result=False)
@@ -39,7 +39,17 @@ def analyse(
     outcome = run_study(
         study, resources or TreeResources(), progress, processes, unattended_since=time.time()
     )
+    page = store_of(study).report(outcome.run.attrs["id"])
+    if outcome.new or not page.exists():
+        progress.stage("report", lambda: _report(outcome))
     if not outcome.new:
         return Completed(name="Unchanged", message=UNCHANGED, data=outcome.path)
-    progress.stage("report", lambda: report(summarise(outcome.run), outcome.path))
     return Completed(message=f"Published {outcome.path}", data=outcome.path)
+
+
+def _report(outcome: Outcome) -> None:
+    from ..report.page import write_report  # matplotlib is slow to import
+
+    record_summary(
+        f"{summarise(outcome.run)}\n\nReport: {write_report(outcome.path)}", outcome.path
+    )

@@ -200,6 +200,8 @@ def _dataset(
     data = from_matrix(merged(counts, plot_at, species_at), plots, species)
     if not any(reading.plot) and not reading.cells.flipped and lookalikes.are_row_numbers(plots):
         data.attrs["numbered"] = 1  # such labels say nothing of which plot is which
+    if len(reading.plot) == 1:
+        data.attrs["named_by"] = reading.plot[0]
     if not layout.individuals and (measure := reading.measure or lookalikes.cover_like(counts)):
         data.attrs["not_counts"] = measure
     named = (

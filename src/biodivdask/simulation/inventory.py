@@ -10,40 +10,54 @@ from ..inputs.fia.read import MG_PER_HECTARE
 from ..inputs.fia.visits import SUBPLOT_DIAMETER, SUBPLOT_TREES_PER_ACRE
 
 
+def places_of(theta: np.ndarray) -> np.ndarray:
+    """Longitudes and latitudes in the eastern states, near where each community is at home."""
+    rng = np.random.default_rng(0)
+    homes = rng.uniform([-93, 33], [-81, 42], (theta.shape[1], 2))
+    return np.einsum("pk,kx->px", theta, homes) + rng.normal(0, 1.2, (len(theta), 2))
+
+
 def write_inventory(
-    counts: sparse.csr_array, folder: Path, biomass: np.ndarray | None = None
+    counts: sparse.csr_array,
+    folder: Path,
+    biomass: np.ndarray | None = None,
+    places: np.ndarray | None = None,
+    earlier: sparse.csr_array | None = None,
 ) -> None:
     """Write counts as FIA's tables, for a state that does not exist. Species codes start at 1.
 
     The trees' masses are scaled to add up to each plot's `biomass`, in Mg/ha, if that is given.
+    The visits are in 2008 to 2012, and any `earlier` ones five years before.
     """
-    rng = np.random.default_rng(0)
-    number, codes = np.arange(counts.shape[0]) + 1, np.arange(counts.shape[1]) + 1
-    key = 10**14 + number
-    plot, species = (np.repeat(index, counts.data) for index in counts.tocoo().coords)
-    inches = (SUBPLOT_DIAMETER + rng.exponential(4, len(plot))).round(1)
+    rng, (plots, species) = np.random.default_rng(0), counts.shape
+    visits = counts if earlier is None else sparse.vstack([counts, earlier], format="csr")
+    number, codes = np.arange(visits.shape[0]), np.arange(species) + 1
+    key, site = 10**14 + number + 1, number % plots
+    visit, code = (np.repeat(index, visits.data) for index in visits.tocoo().coords)
+    inches = (SUBPLOT_DIAMETER + rng.exponential(4, len(visit))).round(1)
     pounds = 2.5 * inches**2.4
     if biomass is not None:
-        per_hectare = np.bincount(plot, pounds) * SUBPLOT_TREES_PER_ACRE * MG_PER_HECTARE
-        pounds *= (biomass / per_hectare)[plot]
+        per_hectare = np.bincount(visit, pounds) * SUBPLOT_TREES_PER_ACRE * MG_PER_HECTARE
+        pounds *= (biomass[site] / per_hectare)[visit]
+    places = rng.uniform([-90, 40], [-80, 45], (plots, 2)) if places is None else places
     tables = {
         "XX_PLOT": {
             "CN": key,
             "STATECD": 99,
             "UNITCD": 1,
             "COUNTYCD": 1,
-            "PLOT": number,
-            "INVYR": 2008 + number % 5,
+            "PLOT": site + 1,
+            "INVYR": 2008 + (site + 1) % 5 - 5 * (number >= plots),
             "PLOT_STATUS_CD": 1,
             "DESIGNCD": 1,
-            "LAT": rng.uniform(40, 45, len(key)).round(4),
-            "LON": rng.uniform(-90, -80, len(key)).round(4),
+            "LAT": places[site, 1].round(4),
+            "LON": places[site, 0].round(4),
         },
         "XX_COND": {"PLT_CN": key, "COND_STATUS_CD": 1, "CONDPROP_UNADJ": 1},
         "XX_TREE": {
-            "PLT_CN": key[plot],
+            "PLT_CN": key[visit],
             "STATUSCD": 1,
-            "SPCD": codes[species],
+            "SPCD": codes[code],
             "DIA": inches,
             "TPA_UNADJ": SUBPLOT_TREES_PER_ACRE,
             "DRYBIO_AG": pounds.round(1),

@@ -12,7 +12,7 @@ from ..inputs.dataset import lazily_dense, text, with_notes, without_nan
 from ..inputs.prepare import checked_counts, refuse_presence
 from ..inputs.species import onto_species, require_recorded
 from ..posterior.pooling import KEPT
-from ..queries import predict_function
+from ..queries.groups import predict_function
 from ..store import schema
 from .folding import folded
 

@@ -12,8 +12,9 @@ import xarray as xr
 from ..communities.align import SAME, pairs
 from ..groups.partitions import adjusted_rand
 from ..inputs.dataset import sparse_counts, text
+from ..queries.communities import best_fit
 from ..store import schema
-from ..store.runs import best_fit, parts_of
+from ..store.runs import parts_of
 
 Parts = dict[str, xr.Dataset]
 

@@ -22,6 +22,13 @@ class Store:
         self.results = [self.root / name for name in ("runs", "predictions", "simulations")]
         self.runs, self.predictions, self.simulations = self.results
 
+    @classmethod
+    def of_run(cls, location: Location) -> "Store":
+        """From a store, or the path of something that it has published."""
+        path = locate(location)
+        inside = path.suffix == ".zarr" and path.parent.name in ("runs", "simulations")
+        return cls(path.parent.parent if inside else path)
+
     @property
     def _objects(self) -> Any:
         return self.root.fs  # type: ignore[attr-defined]
@@ -40,6 +47,9 @@ class Store:
         with reaching(self.root):
             if not self.root.is_dir():
                 raise InputError(f"There is no store at {self.root}.")
+
+    def report(self, run: str) -> Path:
+        return self.root / "reports" / f"{run}.html"
 
     def touch(self, path: Path) -> None:
         if not self.remote:

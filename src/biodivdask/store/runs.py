@@ -1,10 +1,12 @@
 """Publishing runs, and opening them."""
 
+import html
 import json
 import platform
 import re
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -15,7 +17,7 @@ import xarray as xr
 import zarr
 
 from ..errors import InputError, some
-from ..locations import Location, reaching
+from ..locations import Location, locate, reaching
 from .folder import RECORD, RUN, Store
 from .schema import FORMAT_VERSION
 
@@ -91,9 +93,8 @@ def latest_attrs(store: Store, study: str | None = None) -> Mapping[str, Any]:
 
 def open_run(store: Location, run: str | None = None, *, study: str | None = None) -> xr.DataTree:
     """Open a store's latest run, a study's, the one with this id, or a run's own path, lazily."""
-    folder = Store(store)
-    if run is None and folder.root.parent.name == "runs" and folder.root.suffix == ".zarr":
-        folder, run = Store(folder.root.parent.parent), folder.root.stem
+    if (folder := Store.of_run(store)).root != locate(store):
+        run = run or locate(store).stem
     if not (paths := published(folder)):
         raise InputError(f"There is no run in {folder.root}.")
     if study and not (run := run or latest_attrs(folder, study).get("id")):
@@ -107,9 +108,8 @@ def open_run(store: Location, run: str | None = None, *, study: str | None = Non
 
 def open_simulation(store: Location, name: str | None = None) -> xr.DataTree:
     """Open a store's latest simulation, the latest of this name, or a simulation's own path."""
-    folder = Store(store)
-    if folder.root.parent.name == "simulations" and folder.root.suffix == ".zarr":
-        return _open(folder.root)
+    if (folder := Store.of_run(store)).root != locate(store):
+        return _open(locate(store))
     paths = reversed(published(folder, folder.simulations).values())
     if not (path := next((p for p in paths if name in (None, attrs_of(p)["name"])), None)):
         raise InputError(f"There is no simulation{f' {name!r}' * bool(name)} in {folder.root}.")
@@ -120,23 +120,34 @@ def _open(path: Path) -> xr.DataTree:
     attrs = attrs_of(path)
     if attrs["format_version"] > FORMAT_VERSION:
         raise InputError(f"Run {attrs['id']} was written by a newer biodivdask. Upgrade it.")
-    tree = xr.open_datatree(str(path), engine="zarr", chunks=None)
-    for group in tree.children.values():
+    groups = xr.open_groups(str(path), engine="zarr", chunks=None)
+    for group in groups.values():
         for dim, index in group.indexes.items():
             if group[dim].dtype.kind == "T":  # with NumPy's own strings, idxmax and joins fail
                 group.coords[dim] = index.to_numpy(object)
-    return tree
+    return Published.from_dict(groups)
+
+
+class Published(xr.DataTree):
+    """A DataTree that also shows its summary in a notebook."""
+
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        from ..summary.run import summarise
+        from ..summary.simulation import summarise_simulation
+
+        summary = ""
+        if self.is_root and "id" in self.attrs:
+            with suppress(
+                KeyError, ValueError, IndexError, TypeError
+            ):  # a selection may lack what it needs
+                summary = (summarise_simulation if "simulation" in self.attrs else summarise)(self)
+        return f"<pre>{html.escape(summary)}</pre>{super()._repr_html_()}"
 
 
 def parts_of(run: xr.DataTree) -> dict[str, xr.Dataset]:
     return {name: part.to_dataset() for name, part in run.children.items()}
-
-
-def best_fit(fits: xr.Dataset, k: int | None = None) -> xr.Dataset:
-    """The best replicate at K, by default the selected one, without the communities past it."""
-    k = k or int(fits["selected_K"].values)
-    at_k = fits.sel(K=k, community=slice(1, k))
-    return at_k.sel(replicate=int(at_k["best_replicate"].values))
 
 
 def runs(store: Location) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import xarray as xr
 
 from ..inputs.dataset import size_of
-from ..store.runs import best_fit
+from ..queries.communities import best_fit
 from .text import leading_species, species_names, table
 
 
@@ -31,28 +31,32 @@ def _table_by_k(fits: xr.Dataset) -> str:
 
 
 def _choice(fits: xr.Dataset) -> str:
-    k, tried = int(fits["selected_K"].values), fits["K"].values
+    chosen = [f"AIC chooses K = {fits['selected_K'].values}."] * (fits.sizes["K"] > 1)
+    return "\n".join([*chosen, *doubts(fits)])
+
+
+def doubts(fits: xr.Dataset) -> list[str]:
+    k, tried, lines = int(fits["selected_K"].values), fits["K"].values, []
     if len(tried) == 1:
-        lines = [f"Only K = {k} was fitted, so AIC had nothing to choose from."]
+        lines.append(f"Only K = {k} was fitted, so AIC had nothing to choose from.")
     else:
-        lines = [f"AIC chooses K = {k}."]
         if k == tried[-1]:
             bearable = k < min(fits.sizes["plot"], fits.sizes["species"])
             advice = (
                 "a larger K may fit better: widen --k" if bearable else "the data bears no more"
             )
-            lines.append(f"That is at the upper edge of the range tried, and {advice}.")
+            lines.append(f"K = {k} is at the upper edge of the range tried, and {advice}.")
         elif k == tried[0] > 1:
             lines.append(
-                "That is at the lower edge of the range tried, and a smaller K may fit better: "
+                f"K = {k} is at the lower edge of the range tried, and a smaller K may fit better: "
                 "widen --k, which may renumber the communities."
             )
         heldout = fits["heldout"].mean("replicate")
         if heldout.notnull().all() and (predictive := int(heldout.idxmax("K"))) != k:
-            lines.append(f"Held-out individuals are predicted best at K = {predictive}.")
+            lines.append(f"Held-out individuals are predicted best at K = {predictive}, not {k}.")
     if not best_fit(fits)["converged"].values:
         lines.append("The best fit at this K had not converged, so its AIC may be too high.")
-    return "\n".join(lines)
+    return lines
 
 
 def _communities(fits: xr.Dataset) -> str:

@@ -5,7 +5,7 @@ import xarray as xr
 
 from ..groups.validation import SIGNIFICANCE
 from ..inputs.dataset import size_of
-from ..queries import motif_table
+from ..queries.groups import motif_table
 from .text import printable, species_names, table
 
 MOST_MOTIFS, MOST_SPECIES, MOST_IMPORTANT = 16, 12, 10
@@ -17,7 +17,7 @@ def describe_groups(tree: xr.Dataset) -> list[str]:
     return [
         f"Functional groups for {functions}, from {size_of(tree)}.",
         _table_by_sigma(whole, tree["heldout_efficiency"].mean("replicate")),
-        "\n".join([*_choice(whole), *_held_out(tree, sigma)]),
+        "\n".join([*_choice(whole), *held_out_in_words(tree, sigma)]),
         _given(whole),
         _members(whole.sel(sigma=sigma)),
         _motifs(tree),
@@ -41,7 +41,7 @@ def describe_cube(cube: xr.Dataset, fits: xr.Dataset) -> list[str]:
         "\n".join(
             [
                 f"The paper's rule chooses sigma = {best['paper_sigma'].values}.",
-                _test(cube),
+                test_in_words(cube),
                 f"Selected: sigma = {sigma}. Communities by group: {listed}.",
                 *_doubts(heldout, sigma),
             ]
@@ -74,7 +74,11 @@ def _choice(whole: xr.Dataset) -> list[str]:
     ]
     if validated == whole.sizes["sigma"] < whole.sizes["species"]:
         lines.append("Efficiency was still rising at --max-groups, so more groups may do better.")
-    return [*lines, _test(whole), f"Selected: sigma = {sigma}, {_tree_scores(whole, sigma)}."]
+    return [
+        *lines,
+        test_in_words(whole),
+        f"Selected: sigma = {sigma}, {_tree_scores(whole, sigma)}.",
+    ]
 
 
 def _tree_scores(whole: xr.Dataset, sigma: int) -> str:
@@ -82,7 +86,7 @@ def _tree_scores(whole: xr.Dataset, sigma: int) -> str:
     return f"with a tree R2 of {r2:.3f} and a tree efficiency of {efficiency:.3f}"
 
 
-def _test(results: xr.Dataset) -> str:
+def test_in_words(results: xr.Dataset) -> str:
     p, shuffles = float(results["p_value"].values), results.sizes["shuffle"]
     if not shuffles:
         return "It was not tested against shuffles, and the rule finds groups in noise too."
@@ -92,7 +96,7 @@ def _test(results: xr.Dataset) -> str:
     return f"It passes the permutation test: p = {p:.2g} ({shuffles} shuffles{least})."
 
 
-def _held_out(tree: xr.Dataset, sigma: int) -> list[str]:
+def held_out_in_words(tree: xr.Dataset, sigma: int) -> list[str]:
     if tree.sizes["replicate"] == 1:
         return []
     by_sigma = tree["heldout_efficiency"].mean("replicate")

@@ -13,23 +13,34 @@ MOST_VANISHED = 0.01
 MOST_PLOTS = 20
 
 
-def describe_posterior(posterior: xr.Dataset) -> list[str]:
+_SHARES = ["community", "species"]
+
+
+def _diagnostics(posterior: xr.Dataset) -> tuple[xr.DataArray, xr.DataArray, xr.DataArray]:
     common = posterior["phi"] >= posterior["phi"].max("species").clip(max=COMMON)
-    rhat, ess = (posterior[name].where(common) for name in ("rhat", "ess"))
-    shares = ["community", "species"]
+    return common, posterior["rhat"].where(common), posterior["ess"].where(common)
+
+
+def describe_posterior(posterior: xr.Dataset) -> list[str]:
+    _, rhat, ess = _diagnostics(posterior)
     width = (posterior["theta_high"] - posterior["theta_low"]).mean(["plot", "community"])
     columns = {
         "K": (posterior["K"], "{}"),
         "chains": (posterior["chains"], "{}"),
         "pooled": (posterior["pooled_chains"], "{}"),
         "sweeps": (posterior["sweeps"], "{:,}"),
-        "highest R-hat": (rhat.max(shares), "{:.2f}"),
-        "lowest ESS": (ess.min(shares), "{:,.0f}"),
+        "highest R-hat": (rhat.max(_SHARES), "{:.2f}"),
+        "lowest ESS": (ess.min(_SHARES), "{:,.0f}"),
         "sum of alpha": (posterior["alpha"].sum("community"), "{:.2f}"),
         "mean width for theta": (width, "{:.3f}"),
     }
     lines = ["95% intervals, with R-hat and ESS of the shares of phi above 1%:", table(columns)]
-    unmixed = ((rhat > MOST_RHAT) | (ess < LEAST_ESS)).sum(shares)
+    return ["\n".join(lines + doubts(posterior))]
+
+
+def doubts(posterior: xr.Dataset, brief: bool = False) -> list[str]:
+    (common, rhat, ess), lines = _diagnostics(posterior), []
+    unmixed = ((rhat > MOST_RHAT) | (ess < LEAST_ESS)).sum(_SHARES)
     for k in posterior["K"].values:
         at_k = posterior.sel(K=k)
         if at_k["pooled_chains"] < at_k["chains"]:
@@ -43,12 +54,19 @@ def describe_posterior(posterior: xr.Dataset) -> list[str]:
                 f"{int(common.sel(K=k).sum())} shares, so intervals may be too narrow. "
                 "More --sweeps may help."
             )
+        apart = at_k["community"].values[at_k["agreement"].values < LEAST_AGREEMENT]
+        if brief and len(apart):
+            lines.append(
+                f"The intervals, and any change, are of a somewhat different community than the "
+                f"best fit's for number {', '.join(map(str, apart))}."
+            )
         lines += [
             f"At K = {k}, the posterior's community {number} is not that of the best fit: "
             + leading_species(species_names(at_k), at_k["phi"].sel(community=number).values)
-            for number in at_k["community"].values[at_k["agreement"].values < LEAST_AGREEMENT]
+            for number in apart
+            if not brief
         ]
-    return ["\n".join(lines)]
+    return lines
 
 
 def describe_change(change: xr.Dataset, posterior: xr.Dataset) -> list[str]:
@@ -71,12 +89,15 @@ def describe_change(change: xr.Dataset, posterior: xr.Dataset) -> list[str]:
             f"Change in {printable(region)} at K = {change['K'].values}, in percentage points with "
             f"95% intervals, from {int(here['pairs'].values):,} {unit}:\n{table(columns)}"
         )
-        if (vanished := float(here["vanished"].values)) > MOST_VANISHED:
-            blocks[-1] += (
-                f"\nThis misses a loss: {vanished:.0%} of the earlier individuals are of species "
-                "that the later years lack. They are in no community, and shares are of the rest."
-            )
+        blocks[-1] = "\n".join(filter(None, [blocks[-1], missed_loss(float(here["vanished"]))]))
     return blocks
+
+
+def missed_loss(vanished: float) -> str:
+    return (
+        f"This misses a loss: {vanished:.0%} of the earlier individuals are of species "
+        "that the later years lack. They are in no community, and shares are of the rest."
+    ) * (vanished > MOST_VANISHED)
 
 
 def describe_prediction(prediction: xr.Dataset) -> str:

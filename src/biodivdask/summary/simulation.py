@@ -80,11 +80,11 @@ def _communities(trials: xr.Dataset) -> list[str]:
         )
         covered = (low <= trials[f"true_{name}"]) & (trials[f"true_{name}"] <= high)
         columns[f"{name} width"] = (high - low).mean(over), "{:.3g}"
-        columns[f"{name} covered"] = covered.mean(over), "{:.0%}"
+        columns[f"{name} covered"] = covered.where(trials[f"true_{name}"] > 0).mean(over), "{:.0%}"
     blocks = [
         f"Communities, among K = {', '.join(map(str, trials['K'].values))}. They are recovered if "
         f"at K = {k} each has a partner of similarity {RECOVERED} or more; shown is the median of "
-        "the worst.\n" + _by_case(trials, columns)
+        "the worst. Coverage is of the shares above 0.\n" + _by_case(trials, columns)
     ]
     if "cluster" in trials:
         spans = {"method": (trials["method"].values, "{}")}

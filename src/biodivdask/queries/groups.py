@@ -2,46 +2,69 @@
 
 import json
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from .errors import InputError
-from .groups.model import Assemblages, Model
-from .groups.tree import predict
-from .inputs.dataset import sparse_counts
-from .inputs.prepare import checked_counts
-from .inputs.read import Data, as_dataset
-from .inputs.species import onto_species
-from .inputs.table import read_table
+from ..errors import InputError
+from ..groups.model import Assemblages, Model
+from ..groups.tree import predict
+from ..inputs.dataset import sparse_counts
+from ..inputs.prepare import checked_counts
+from ..inputs.read import Data, as_dataset
+from ..inputs.species import onto_species
+from ..inputs.table import read_table
+from .parts import Run, parts
 
 
-def motif_table(tree: xr.Dataset | xr.DataTree, sigma: int | None = None) -> pd.DataFrame:
+def motif_table(tree: Run, sigma: int | None = None) -> pd.DataFrame:
     """The motifs that occur at `sigma` (default: the selected one), highest function first.
 
     Each function has a row for each motif, named by its groups ("1+3"). `plots` counts the
     plots as fitted, so those that were averaged count once.
     """
     fitted, presence = _fitted_rows(tree)
-    group = fitted["group"].sel(replicate=0, sigma=_level(fitted, sigma)).values
+    group = fitted["group"].sel(replicate=0, sigma=level_of(fitted, sigma)).values
     held = presence @ sparse.csr_array(group[:, None] == np.arange(group.max() + 1))
     held.sort_indices()
     motif = ["+".join(map(str, groups)) for groups in np.split(held.indices, held.indptr[1:-1])]
     tables = {
         name: pd.Series(values)
         .groupby(motif)
-        .agg(plots="size", mean="mean", sd="std", min="min", max="max")
+        .pipe(_statistics)
         .sort_values("mean", ascending=False, kind="stable")
         for name, values in zip(fitted["function"].values, fitted["observed"].values, strict=True)
     }
     return pd.concat(tables, names=["function", "motif"])
 
 
-def predict_function(
-    tree: xr.Dataset | xr.DataTree, data: Data, sigma: int | None = None
-) -> xr.Dataset:
+def _statistics(motifs: Any) -> pd.DataFrame:
+    table = motifs.agg(plots="size", mean="mean", sd="std", min="min", max="max")
+    return table.assign(q1=motifs.quantile(0.25), median=motifs.median(), q3=motifs.quantile(0.75))
+
+
+def group_table(tree: Run, sigma: int | None = None) -> pd.DataFrame:
+    """Each species' `group` at `sigma` (default: the selected one), and the `plots` that hold it.
+
+    `support` is how often subsamples keep it with another of its group; NaN if it is alone.
+    """
+    fitted, presence = _fitted_rows(tree)
+    level = fitted.sel(replicate=0, sigma=level_of(fitted, sigma))
+    group = level["group"].values
+    fellows = (group[:, None] == group) & ~np.eye(len(group), dtype=bool)
+    support = level["support"].where(fellows).mean("other_species")
+    columns = {
+        "group": level["group"],
+        "plots": ("species", presence.sum(axis=0)),
+        "support": support,
+    }
+    return xr.Dataset(columns).drop_vars(["replicate", "sigma"]).to_dataframe()
+
+
+def predict_function(tree: Run, data: Data, sigma: int | None = None) -> xr.Dataset:
     """The function of new plots at `sigma` (default: the selected one).
 
     Species are matched by name, and `unknown_species` counts those that the tree lacks. A plot
@@ -49,7 +72,7 @@ def predict_function(
     is NaN.
     """
     fitted, known = _fitted_rows(tree)
-    groups = fitted["group"].sel(replicate=0).values[: _level(fitted, sigma)] - 1
+    groups = fitted["group"].sel(replicate=0).values[: level_of(fitted, sigma)] - 1
     data, counts = checked_counts(new_plots(data, fitted), individuals=False)
     matched, unknown = onto_species(data, counts, fitted)
     # Without all its species a plot has no motif, and so gets no value.
@@ -74,7 +97,7 @@ def predict_function(
     )
 
 
-def fitted_model(tree: xr.Dataset | xr.DataTree) -> Model:
+def fitted_model(tree: Run) -> Model:
     fitted, presence = _fitted_rows(tree)
     settings = json.loads(fitted.attrs["settings"])
     return Model(
@@ -97,16 +120,15 @@ def new_plots(data: Data, *fitted: xr.Dataset) -> xr.Dataset:
     return read_table(data, keep=species, metadata=[name for name in functions if name in data])
 
 
-def _fitted_rows(tree: xr.Dataset | xr.DataTree) -> tuple[xr.Dataset, sparse.csr_array]:
-    if isinstance(tree, xr.DataTree):
-        tree = tree.children.get("groups", tree).to_dataset()
-    if "presence" not in tree or {"replicate", "sigma", "function"} - set(tree.dims):
+def _fitted_rows(tree: Run) -> tuple[xr.Dataset, sparse.csr_array]:
+    tree = parts(tree).get("groups", xr.Dataset())
+    if {"replicate", "sigma", "function"} - set(tree.dims):
         raise InputError("Give the whole result of fit_groups, or a run that has groups.")
     fitted = tree.isel(plot=np.unique(tree["row"], return_index=True)[1])
     return fitted, sparse_counts(fitted.rename(presence="counts"))
 
 
-def _level(tree: xr.Dataset, sigma: int | None) -> int:
+def level_of(tree: xr.Dataset, sigma: int | None) -> int:
     if sigma is not None and sigma not in tree["sigma"].values.tolist():
         raise InputError(f"sigma = {sigma!r}, but the tree has levels 1 to {tree.sizes['sigma']}.")
     return int(sigma or tree["selected_sigma"].values)

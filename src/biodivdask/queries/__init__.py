@@ -1,0 +1,1 @@
+"""Questions to a run. Each reads only the chunks that it needs."""

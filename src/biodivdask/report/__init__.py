@@ -1,0 +1,1 @@
+"""What leaves the store: the HTML page, and exported tables and figures."""
