@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
 
 from ..errors import InputError
 from ..queries.parts import parts
@@ -68,7 +69,7 @@ def _trees(axes: list[Axes], trials: xr.Dataset, x: np.ndarray) -> None:
     _band(axes[1], x, trials["chosen_sigma"], INK)
     axes[1].plot(x, np.broadcast_to(trials["true_sigma"], x.shape), ":", color=BLUE, label="Truth")
     _band(axes[2], x, trials["jaccard"], BLUE, "True groups")
-    if "true_sigma" not in trials.dims:
+    if "plots" in trials.dims:
         _band(axes[2], x, trials["jaccard_merged"], ORANGE, "Largest two merged")
     for panel, title in zip(axes, ["Fit", "Groups chosen", "Jaccard index"], strict=True):
         panel.set_title(title)
@@ -114,7 +115,14 @@ def _gradient(trial: xr.Dataset) -> Figure:
             )
             panel.set(title=f"True {name} and its 95% intervals: {gaps}", xlabel=dim.capitalize())
     if clusterings:
-        axes[-1].imshow(trial["cluster"], aspect="auto", cmap="cividis", interpolation="nearest")
+        axes[-1].imshow(
+            (trial["cluster"] + 2) % 8,
+            aspect="auto",
+            cmap=ListedColormap(OKABE_ITO),
+            vmin=-0.5,
+            vmax=7.5,
+            interpolation="nearest",
+        )
         axes[-1].set_yticks(range(clusterings), trial["method"].values)
         axes[-1].set(title="Clusters of the complete data", xlabel="Plot")
     return figure
