@@ -155,7 +155,7 @@ class TestWithARunningServer:
     ):
         from biodivdask.flows import analyse
 
-        quick = {"retries": 2, "retry_minutes": 0.001, "resources": {"workers": 1}}
+        quick = {"report": False, "retries": 2, "retry_minutes": 0.001, "resources": {"workers": 1}}
         datamart.faults["RI_PLOT.zip"] = [503, 503]
         path = analyse(study, **quick)
         for fault, error, requests_made in [(503, bd.RunError, 3), (404, bd.InputError, 1)]:

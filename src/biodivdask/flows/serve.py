@@ -40,7 +40,7 @@ def run_flow(study: Study | Simulation, resources: TreeResources, server: Server
     with prefect_server(_folder(server, name), server.port, may_join=True):
         if isinstance(study, Simulation):
             return simulate(study, resources, processes=True)
-        return analyse(study, resources, processes=True, retries=0)
+        return analyse(study, resources, processes=True, report=False, retries=0)
 
 
 def serve_study(path: Path, timing: Schedule, resources: TreeResources, server: Server) -> None:

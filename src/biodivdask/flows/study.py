@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Annotated, Any
 
-from prefect import flow
+from prefect import flow, get_run_logger
 from prefect.states import Completed
 from pydantic import Field
 
@@ -21,6 +21,7 @@ def analyse(
     study: Path | Study,
     resources: TreeResources | None = None,
     processes: bool = False,
+    report: bool = True,
     retries: Annotated[int, Field(ge=0, le=10)] = 3,
     retry_minutes: Annotated[float, Field(ge=0)] = 5,
 ) -> Any:
@@ -30,6 +31,7 @@ def analyse(
         study: A TOML file, which is read anew at every run; or its settings.
         resources: Where to compute, in place of the study's own cluster.
         processes: Use processes for the cores here, not threads. A script then needs a main guard.
+        report: Also write the run's HTML page into the store.
         retries: How often to repeat a stage after an outage of DataMart or the cluster.
         retry_minutes: The wait before the first repeat. Each further one waits twice as long.
     """
@@ -40,16 +42,16 @@ def analyse(
         study, resources or TreeResources(), progress, processes, unattended_since=time.time()
     )
     page = store_of(study).report(outcome.run.attrs["id"])
-    if outcome.new or not page.exists():
-        progress.stage("report", lambda: _report(outcome))
+    if outcome.new or (report and not page.exists()):
+        progress.stage("report", lambda: _report(outcome, report))
     if not outcome.new:
         return Completed(name="Unchanged", message=UNCHANGED, data=outcome.path)
     return Completed(message=f"Published {outcome.path}", data=outcome.path)
 
 
-def _report(outcome: Outcome) -> None:
-    from ..report.page import write_report  # matplotlib is slow to import
+def _report(outcome: Outcome, with_page: bool) -> None:
+    record_summary(summarise(outcome.run), outcome.path)
+    if with_page:
+        from ..report.page import write_report  # matplotlib is slow to import
 
-    record_summary(
-        f"{summarise(outcome.run)}\n\nReport: {write_report(outcome.path)}", outcome.path
-    )
+        get_run_logger().info("Report: %s", write_report(outcome.path))
