@@ -41,7 +41,9 @@ def write_study(folder, inputs, cluster=""):
 def assert_same_cubes(run, expected):
     assert set(run) == set(expected) >= {"data", "communities", "posterior", "groups", "cube"}
     for group in expected:
-        xr.testing.assert_identical(run[group].to_dataset(), expected[group].to_dataset())
+        # The report names the inputs by where they were.
+        pair = (each[group].to_dataset().assign_attrs(report="") for each in (run, expected))
+        xr.testing.assert_identical(*pair)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 import logging
 import os
+import signal
 import uuid
 
 import pytest
@@ -23,6 +24,8 @@ settings.register_profile(
     phases=[Phase.explicit, Phase.generate],
 )
 settings.load_profile("seeded")
+# A shell starts background jobs with Ctrl-C ignored, and our commands would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -144,6 +144,21 @@ def table():
     )
 
 
+def test_a_filter_keeps_a_species_that_became_rare(tmp_path, cli):
+    rows = [
+        (n, year, 9 + n, 5 * (year == 2001 or n == 0), 1 * (n == 0))
+        for year in (2001, 2011)
+        for n in range(6)
+    ]
+    pd.DataFrame(rows, columns=["plot", "year", "a", "b", "c"]).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    options = "--baseline=2001", "--years=2011", "--k=2", "--min-plots=3", "--store", tmp_path
+    assert cli("change", tmp_path / "t.csv", *options)[0] == 0
+    assert bd.open_run(tmp_path)["data"].species.values.tolist() == ["a", "b"]
+    assert "Species in fewer than 3 plots were left out" in bd.write_report(tmp_path).read_text()
+
+
 def test_tables_are_paired_or_binned(table, tmp_path, cli):
     table.to_csv(tmp_path / "wide.csv", index=False)
     long = table.melt(list(table)[:5], var_name="species", value_name="count")

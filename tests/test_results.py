@@ -100,11 +100,17 @@ def test_queries_agree_with_the_cube(run):
     chosen = (data.year.values >= 2011) & (data.state.values == "99")
     table = bd.plot_table(run, 4, YEAR=slice(2011, None), state=["99"])
     np.testing.assert_array_equal(table.filter(like="community_"), theta[chosen])
+    same = bd.plot_table(run, 4, year=slice("2011", 3000), state=slice(99, 99), plot=table.index)
+    pd.testing.assert_frame_equal(same, table)
+    assert len(bd.plot_table(run, year="2009", state=99)) == 200
+    with pytest.raises(bd.InputError, match="'year' holds"):
+        bd.plot_table(run, year="last")
     by_year = bd.communities_by(run, "year", 4)
     np.testing.assert_allclose(
         by_year.loc[2009], [200, *theta[data.year.values == 2009].mean(0)], 1e-5
     )
     groups = bd.group_table(run, 3)
+    np.testing.assert_array_equal(groups["plots"], run["groups"].presence.sum("plot"))
     assert sorted(" ".join(sorted(g.index)) for _, g in groups.groupby("group")) == members(
         run["groups"], 3
     )

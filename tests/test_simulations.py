@@ -80,6 +80,13 @@ def test_the_gradient_has_three_communities_with_and_without_gaps(tmp_path, cli)
     assert {"simulation.svg", "communities_by_K.csv"} <= {path.name for path in files}
 
 
+def test_two_varied_settings_export_a_figure_for_each_case(simulate, tmp_path):
+    study = simulate("microbial", error="0.1,0.2", plots="30,63", replicates=3)
+    names = [path.name for path in bd.export(study, tmp_path / "out", "svg")]
+    assert names == ["simulation_error_0.1.svg", "simulation_error_0.2.svg"]
+    assert len(bd.figures.simulation(study["groups"].sel(plots=30)).axes) == 3
+
+
 def test_more_plots_recover_a_run_more_often(simulate, cedar, tmp_path):
     bd.fit_groups(cedar, "y2004", store=tmp_path, permutations=0, replicates=0)
     groups = simulate("power", replicates=25)["groups"]

@@ -61,6 +61,8 @@ def assert_counts(data, expected):
         (WIDE.replace("007\n", "007,\n"), {}),
         ("plot,NA,T,007\n1,01,3,0,1\n2,NA,0,2,5\n", {}),
         (WIDE + "Total,3,2,6\n,x,,\n", {"drop": "Total,row 5"}),
+        ("plot,species,n\n01,NA,3\n01,007,1\nplot,species,n\nNA,T,2\nNA,007,5\n", {"count": "n"}),
+        ('plot,NA,T,007,note\n01,3,0,1,"two,\nlines"\nNA,0,2,5,\n', {"metadata": "note"}),
         (WIDE.replace(",0,", ",,"), {"blank": "zero"}),
         ("plot,NA,T,t.,007,007\n01,3,0,0,1,0\nNA,0,1,1,2,3\n", {"merge": "all"}),
         ("plot,NA,T,007\n01,3,0,1\nNA,0,2,1\nNA,0,0,4\n", {"merge": "NA"}),
@@ -122,6 +124,16 @@ def test_a_frames_numeric_labels_are_never_a_species(name):
         ("plot,mix\nx,AB\ny,C\n", {"members": "mix"}, "--separator"),
         ("plot,species\nx,A-B\ny,A\nz,B-C\nw,A-C\n", {}, "one species or several"),
         ("plot,a\nx,\uff12\n", {}, "not a number"),
+        ('plot,species\nx,a\ny,"\nz,b\nw,"\nv,a\n', {}, "quotation mark .* in row 3"),
+        ('plot\tspecies\nx\ta\ny\t"b\nz\tb\n', {}, "quotation mark .* in row 3"),
+        ("plot,mix\nx,A-B\ny,A/C\n", {"members": "mix"}, "--separator"),
+        ("plot,species\n1,3\n3,2\n2,2\n", {"drop": "3"}, 'Say which, as in --drop "species=3"'),
+        ("a,1,5\nb,0,2\n", {"transpose": True}, "could be a header or a species"),
+        ("species,ID,x\na,17,5\nb,4,1\n", {"transpose": True}, "'ID' does not look like a plot"),
+        ("species,v,x\na,1999,5\nb,2004,1\n", {"transpose": True}, "'v' does not look like"),
+        ("dose,a,b\n0,1,2\n0,3,1\n5,0,4\n", {}, "'dose' could hold counts"),
+        ("plot,a,b,TotalAbund\nx,1,2,3\n", {}, "'TotalAbund' looks like a total"),
+        ("plot,a,b,nSpecies\nx,1,2,2\n", {}, "do not look like species: 'nSpecies'"),
         (WIDE, {"drop": "nothing"}, "no row, and no column"),
         (WIDE, {"sheet": "one"}, "applies to workbooks"),
         (WIDE, {"encoding": "klingon"}, "no such encoding"),
@@ -251,6 +263,46 @@ def test_a_column_that_is_no_species_is_known_by_its_values(trees, column, messa
         assert_counts(bd.read_table(table, **{flag: "V"}), trees)
     if message != "negative":
         assert_counts(bd.read_table(table, keep="V"), table)
+
+
+def test_a_total_and_a_richness_do_not_hide_each_other(trees):
+    table = trees.assign(N=trees.sum(axis=1), S=(trees > 0).sum(axis=1))
+    for drop, message in ([], "number of species: 'S'"), (["S"], "'N' looks like a total"):
+        with pytest.raises(bd.InputError, match=message):
+            bd.read_table(table, drop=drop)
+
+
+def test_every_level_of_an_index_names_the_plots_and_rows_drop_by_those_names(trees):
+    table = trees.set_axis(pd.MultiIndex.from_product([[*"xyz"], range(10)], names=["area", "v"]))
+    named = trees.set_axis([f"{area}-{visit}" for area, visit in table.index])
+    assert_counts(bd.read_table(table), named)
+    assert_counts(bd.read_table(table, drop="x-3,area=z"), named[:20].drop("x-3"))
+
+
+@pytest.mark.parametrize("label", ["ID", "Core", "site", "1e+05"])
+def test_a_plot_named_like_a_header_is_a_plot(read, label):
+    data = read(f"state,code\nMN,a\n{label},b\nWI,a\n", plot="state", species="code")
+    assert_counts(data, pd.DataFrame([[1, 0], [0, 1], [1, 0]], ["MN", label, "WI"], ["a", "b"]))
+
+
+def test_a_decimal_comma_leaves_what_was_saved_as_a_number(tmp_path):
+    table = pd.DataFrame({"plot": [*"xy"], "a": [1, 2], "mass": [1.125, 2], "text": ["1.050", "2"]})
+    table.to_excel(tmp_path / "t.xlsx", index=False)
+    table.to_parquet(tmp_path / "t.parquet")
+    for source in table, tmp_path / "t.xlsx", tmp_path / "t.parquet":
+        data = bd.read_table(source, metadata="mass,text", decimal=",")
+        assert (data.mass.values.tolist(), data.text.values.tolist()) == ([1.125, 2], [1050, 2])
+    table[["plot", "a"]].to_excel(tmp_path / "t.xlsx", index=False, header=False)
+    with pytest.raises(bd.InputError, match="could be a header or a plot"):
+        bd.read_table(tmp_path / "t.xlsx")
+
+
+def test_a_transposed_table_is_joined_by_the_column_that_names_plots(read):
+    sites = pd.DataFrame({"order": [1, 2], "plot": [2, 1], "mass": [20, 10]})
+    data = read("species,1,2\na,1,0\nb,2,5\n", transpose=True, join=sites)
+    assert data.mass.values.tolist() == [10, 20]
+    with pytest.raises(bd.InputError, match="--join-on"):
+        read("species,1,2\na,1,0\n", transpose=True, join=sites.rename(columns={"plot": "p"}))
 
 
 def test_repeats_are_kept_apart_on_request_and_presence_stays_presence(read):

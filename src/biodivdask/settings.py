@@ -1,7 +1,7 @@
 """Checking settings: the ways that a value may be written, and plain messages for faults."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from itertools import islice
 from numbers import Integral, Real
@@ -49,7 +49,7 @@ def _names(value: Any) -> Any:
     values = [values] if isinstance(values, int | float) else values
     return (
         [str(v) if isinstance(v, Real) else v for v in values]
-        if isinstance(values, Iterable)
+        if isinstance(values, Iterable) and not isinstance(values, Mapping)
         else values
     )
 

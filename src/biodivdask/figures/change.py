@@ -87,13 +87,14 @@ def ternary(
     towards: xr.Dataset | None = None,
     time: str | None = None,
     corners: Sequence[int] | None = None,
+    k: int | None = None,
 ) -> Figure:
     """The plots among three communities, or two and all the rest, with arrows.
 
     Arrows go `towards` the same plots in a prediction, such as another size class; or from each
     place's first visit in `time` to its last; or else from the baseline of a change.
     """
-    k = towards.sizes["community"] if towards is not None else None
+    k = towards.sizes["community"] if towards is not None else k
     best = best_fit(run, k)
     if (k := best.sizes["community"]) < 3:
         raise InputError("A ternary plot needs at least three communities.")
@@ -159,6 +160,6 @@ def _arrows(
         if not len(visits):
             raise InputError("No place is visited twice. Name the plots by place and time.")
         return visits.first(), visits.last()
-    if "change" in parts(run):
+    if "change" in parts(run) and part(run, "change").sizes["community"] == theta.shape[1]:
         return [part(run, "change")[name].values for name in ("theta_before", "theta_after")]
     return [np.empty((0, theta.shape[1]))] * 2

@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from ..errors import InputError
-from ..queries.parts import parts
 from ..summary.simulation import VARIED
 from .style import BLUE, INK, OKABE_ITO, ORANGE, Figure, panels, styled, whole_ticks
 
@@ -24,7 +23,10 @@ def simulation(study: xr.DataTree | xr.Dataset) -> Figure:
 
     With several varied settings, give one group of the study with the others selected.
     """
-    cubes = [study] if isinstance(study, xr.Dataset) else list(parts(study).values())
+    nodes = study.leaves if isinstance(study, xr.DataTree) else []
+    cubes = [study] if isinstance(study, xr.Dataset) else [node.to_dataset() for node in nodes]
+    if not all("recovered" in cube for cube in cubes):
+        raise InputError("Give a simulation, or one of its groups.")
     if "true_theta" in cubes[0]:
         return _gradient(cubes[0].isel(replicate=0))
     figure, axes = panels(3 * len(cubes), 3, 2.9)

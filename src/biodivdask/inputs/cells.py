@@ -41,6 +41,7 @@ class Cells:
     lines: np.ndarray  # the row of the file, for each row; if flipped, for each column
     notes: tuple[str, ...] = ()
     typed: bool = False  # whether its numbers were saved as numbers
+    header_guessed: bool = False
     dates: frozenset[str] = frozenset()
     flipped: bool = False
 
@@ -126,13 +127,26 @@ class Cells:
         named = [place for place, name in enumerate(self.names) if name or by_column[place]]
         return self.with_rows(by_row > 0).with_columns(named)
 
+    def without_repeated_headers(self) -> "Cells":
+        """Files that were appended to each other repeat theirs."""
+        named = [place for place, name in enumerate(self.names) if name]
+        repeats = np.full(len(self), len(named) > 1)
+        for place in named:
+            if not repeats.any() or not (alike := self.words == self.names[place]).any():
+                return self
+            repeats &= alike.to_numpy()[self.codes_of(place)]
+        note = f"Rows left out that repeat the header: {repeats.sum():,}."
+        return self.with_rows(~repeats).noting(note) if repeats.any() else self
 
-def gather(names: Sequence[str], blocks: Iterable[Sequence[pa.Array]], first_line: int) -> Cells:
+
+def gather(
+    names: Sequence[str], blocks: Iterable[Sequence[pa.Array]], first_line: int, decimal: str = "."
+) -> Cells:
     """From blocks of rows, each a list of columns."""
     require_within("columns", len(names))
     vocabularies: list[pa.Array] = []
     parts: list[sparse.csc_array] = []
-    for words, part in _in_parallel(filter(lambda block: len(block[0]), blocks)):
+    for words, part in _in_parallel(filter(lambda block: len(block[0]), blocks), decimal):
         vocabularies.append(words)
         parts.append(part)
         require_within("filled cells", sum(part.nnz for part in parts))
@@ -150,15 +164,15 @@ def gather(names: Sequence[str], blocks: Iterable[Sequence[pa.Array]], first_lin
 
 
 def _in_parallel(
-    blocks: Iterator[Sequence[pa.Array]],
+    blocks: Iterator[Sequence[pa.Array]], decimal: str
 ) -> Iterator[tuple[pa.Array, sparse.csc_array]]:
     """Each block is encoded while the next is parsed. All begin their words with the same one."""
     if (first := next(blocks, None)) is None:
         return
-    background = _background(*_encoded([column[:1000] for column in first]))
+    background = _background(*_encoded([column[:1000] for column in first], decimal))
 
     def held(columns: Sequence[pa.Array]) -> tuple[pa.Array, sparse.csc_array]:
-        words, codes = _encoded(columns)
+        words, codes = _encoded(columns, decimal)
         words = pa.concat_arrays([pa.array([background], pa.large_string()), words])
         places = np.arange(1, len(words), dtype=np.int32)
         places[np.asarray(pc.equal(words[1:], background))] = 0
@@ -173,7 +187,7 @@ def _in_parallel(
         yield from (each.result() for each in working)
 
 
-def _encoded(columns: Sequence[pa.Array]) -> tuple[pa.Array, np.ndarray]:
+def _encoded(columns: Sequence[pa.Array], decimal: str) -> tuple[pa.Array, np.ndarray]:
     """A block's words, and each cell's place among them, by column and row."""
     codes, alike = np.empty((len(columns), len(columns[0])), np.int32), defaultdict(list)
     words: list[pa.Array] = []
@@ -184,7 +198,7 @@ def _encoded(columns: Sequence[pa.Array]) -> tuple[pa.Array, np.ndarray]:
         joined = pa.concat_arrays([_decoded(columns[place]) for place in places])
         encoded = joined.dictionary_encode(null_encoding="encode")
         codes[places] = np.asarray(encoded.indices).reshape(len(places), -1) + sum(map(len, words))
-        words.append(_as_text(encoded.dictionary))
+        words.append(_as_text(encoded.dictionary, decimal))
     return pa.concat_arrays(words), codes
 
 
@@ -192,7 +206,7 @@ def _decoded(column: pa.Array) -> pa.Array:
     return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
 
 
-def _as_text(values: pa.Array) -> pa.Array:
+def _as_text(values: pa.Array, decimal: str) -> pa.Array:
     if pa.types.is_boolean(values.type):
         values = values.cast(pa.int8())
     elif pa.types.is_floating(values.type):
@@ -201,6 +215,7 @@ def _as_text(values: pa.Array) -> pa.Array:
         whole[whole] = numbers[whole] % 1 == 0
         digits = pa.array(np.where(whole, numbers, 0).astype(np.int64)).cast(pa.string())
         values = pc.if_else(whole, digits, pa.array(numbers, from_pandas=True).cast(pa.string()))
+        values = pc.replace_substring(values, ".", decimal)
     elif pa.types.is_timestamp(values.type):
         values = pc.replace_substring_regex(values.cast(pa.string()), r" 00:00:00(\.0+)?$", "")
     return pc.utf8_trim_whitespace(values.cast(pa.large_string()).fill_null(""))

@@ -12,7 +12,9 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import islice
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from bs4 import UnicodeDammit
 from pyarrow import csv as arrow_csv
 
@@ -43,7 +45,10 @@ def reading(name: object, columns: Sequence[str] = ()) -> Iterator[None]:
         if "UTF8" in reason:
             reason = f"it is not UTF-8 throughout. {_NOT_TEXT}"
         elif "Expected" in reason:
-            reason += ". Each row needs a cell for each column; remove any notes below the table."
+            reason += (
+                ". Each row needs a cell for each column; remove any notes below the table, and "
+                "any lone quotation mark."
+            )
         raise InputError(f"Cannot read {name}: {reason}") from None
 
 
@@ -61,7 +66,7 @@ class Delimited:
     ) -> None:
         self.name, self._opener = name, opener
         with reading(name):
-            with opener() as file:
+            with opener() as raw, io.BufferedReader(raw) as file:  # type: ignore[type-var]
                 start = file.read(BLOCK_BYTES) + file.readline(16 * BLOCK_BYTES)
             text = decoded(start + b"\0" * (len(start) % 2), encoding)  # whole characters of UTF-16
             self.encoding = encoding or text.original_encoding or "utf-8"
@@ -123,6 +128,25 @@ class Delimited:
                     decimal_point=".,"[self.decimal_commas],
                 ),
             )
+
+    def unswallowed(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """A lone quotation mark, as for ditto or inches, makes one cell of the rows below it."""
+        row = self.header + 2
+        for batch in batches:
+            for column in filter(_may_break_lines, batch.columns):
+                marks = np.asarray(pc.count_substring(column, self.delimiter))
+                breaks = np.asarray(pc.match_substring_regex(column, r"[\r\n]"))
+                if (rows := breaks & (marks >= len(self.columns) - 1)).any():
+                    raise InputError(
+                        f'A quotation mark (") in row {row + rows.argmax():,} of {self.name} is '
+                        "not closed there, and hides the rows below. Remove it."
+                    )
+            row += len(batch)
+            yield batch
+
+
+def _may_break_lines(column: pa.StringArray) -> bool:
+    return bool(np.frombuffer(column.buffers()[2] or b"", np.uint8).min(initial=255) <= ord("\r"))
 
 
 def _rows(text: str, separator: str) -> tuple[list[list[str]], list[int]]:

@@ -13,16 +13,15 @@ from .dataset import leave_out, read_with, size_of, sparse_counts, without_nan
 
 
 def filtered(surveys: Sequence[xr.Dataset], filters: Filters) -> list[xr.Dataset]:
-    """Species go first. Those rare in the last survey go from all, so that none fakes change."""
+    """Species go first: those rare in every survey, so that none fakes change or hides it."""
     given = filters.model_dump(include={"min_plots", "min_total"}, exclude_defaults=True)
     if not given:
         return list(surveys)
-    plots = (without_nan(sparse_counts(surveys[-1])) > 0).sum(axis=0)
-    common = pd.Index(surveys[-1]["species"].values[plots >= filters.min_plots])
+    common = {name for data in surveys for name in _common(data, filters.min_plots)}
     results = []
     for data in surveys:
         if filters.min_plots:
-            kept = common.get_indexer(data["species"].values) >= 0
+            kept = pd.Index(data["species"].values).isin(common)
             reason = f"Species in fewer than {filters.min_plots:,} plots"
             data = leave_out(data, "species", _some(kept, reason), "rare_species", reason)
         kept = np.asarray(without_nan(sparse_counts(data)).sum(axis=1) >= filters.min_total)
@@ -31,6 +30,10 @@ def filtered(surveys: Sequence[xr.Dataset], filters: Filters) -> list[xr.Dataset
         settings = json.dumps(read_with(data) | given)
         results.append(data.assign_attrs(read_with=settings, read_size=size_of(data)))
     return results
+
+
+def _common(data: xr.Dataset, plots: int) -> np.ndarray:
+    return data["species"].values[(without_nan(sparse_counts(data)) > 0).sum(axis=0) >= plots]
 
 
 def _some(kept: np.ndarray, reason: str) -> np.ndarray:

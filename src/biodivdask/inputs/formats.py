@@ -27,24 +27,26 @@ def read_cells(
     sheet: str | None = None,
     encoding: str | None = None,
     header: int | None = None,
+    decimal: str = ".",
 ) -> Cells:
+    """What was saved as a number is written with the `decimal` mark, as its neighbours are."""
     suffix = "frame" if isinstance(source, pd.DataFrame) else source.suffix.lower()
     if sheet and suffix not in WORKBOOKS:
         raise InputError("--sheet applies to workbooks, and this table is not one.")
     if isinstance(source, pd.DataFrame):
-        cells = _from_frame(source)
+        cells = _from_frame(source, decimal)
     else:
         with reading(source):
             require_within("bytes unpacked", source.stat().st_size, source)
             if suffix in WORKBOOKS:
-                cells = from_workbook(source, sheet, header)
+                cells = from_workbook(source, sheet, header, decimal)
             else:
                 cells = (
-                    _from_parquet(source)
+                    _from_parquet(source, decimal)
                     if suffix in PARQUET
                     else _from_text(source, encoding, header)
                 )
-    if not len(cells := cells.tidied()):
+    if not len(cells := cells.tidied().without_repeated_headers()):
         raise InputError("The table has no rows.")
     return cells
 
@@ -64,16 +66,18 @@ def _from_text(path: Path, encoding: str | None, header: int | None) -> Cells:
     file = Delimited(str(path), partial(open_bytes, path), encoding, header)
     types = dict.fromkeys(range(len(file.columns)), pa.string())
     size = min(max(4 * BLOCK_BYTES, 2 * ROWS_OF_A_WIDE_BLOCK * len(types)), 16 * BLOCK_BYTES)
-    cells = gather(file.columns, (b.columns for b in file.batches(types, size)), file.header + 2)
+    blocks = (batch.columns for batch in file.unswallowed(file.batches(types, size)))
+    cells = gather(file.columns, blocks, file.header + 2)
     lines = cells.lines
     if file.blank_rows:
         lines = np.setdiff1d(
             np.arange(lines[0], lines[-1] + len(file.blank_rows) + 1), file.blank_rows
         )
-    return replace(cells, lines=lines[: len(cells)]).noting(*file.notes)
+    cells = replace(cells, lines=lines[: len(cells)], header_guessed=not header)
+    return cells.noting(*file.notes)
 
 
-def _from_parquet(path: Path) -> Cells:
+def _from_parquet(path: Path, decimal: str) -> Cells:
     with path.open("rb") as source:
         file = pq.ParquetFile(source)
         schema = file.schema_arrow
@@ -81,11 +85,11 @@ def _from_parquet(path: Path) -> Cells:
         index = (schema.pandas_metadata or {}).get("index_columns", [])
         names = sorted(schema.names, key=lambda name: name not in index)
         batches = file.iter_batches(max(1, BLOCK_CELLS // max(1, len(names))))
-        cells = gather(names, (batch.select(names).columns for batch in batches), 1)
+        cells = gather(names, (batch.select(names).columns for batch in batches), 1, decimal)
     return replace(cells, typed=True).noting("A Parquet file.")
 
 
-def _from_frame(frame: pd.DataFrame) -> Cells:
+def _from_frame(frame: pd.DataFrame, decimal: str) -> Cells:
     if frame.empty:
         raise InputError("The table is empty.")
     if frame.columns.nlevels > 1:
@@ -104,4 +108,5 @@ def _from_frame(frame: pd.DataFrame) -> Cells:
     step = max(ROWS_OF_A_WIDE_BLOCK, BLOCK_CELLS // len(columns))
     blocks = ([as_arrow(c[n : n + step]) for c in columns] for n in range(0, len(frame), step))
     dates = frozenset(str(name) for name, dtype in frame.dtypes.items() if dtype.kind == "M")
-    return replace(gather(list(map(str, frame.columns)), blocks, 1), typed=True, dates=dates)
+    cells = gather(list(map(str, frame.columns)), blocks, 1, decimal)
+    return replace(cells, typed=True, dates=dates)

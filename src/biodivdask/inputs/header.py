@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ..errors import InputError
-from .lookalikes import names_plots, names_species
+from .lookalikes import names_counts, names_plots, names_species
 from .numerals import as_numbers
 
 ROWS_SEEN, NOTE_ROWS = 100, 15
@@ -24,10 +24,12 @@ def find_header(rows: Sequence[Sequence[str]], name: str, given: int | None = No
         number for number in range(len(rows)) if _names_all(filled[number], filled[number + 1 :])
     ]
     number = min(full, default=len(rows))
-    known = [n for n in full if is_known(rows[n][min(filled[n])])]
-    # Notes such as "Site:", "North" fill a narrow table's width too.
-    if known and known[0] < NOTE_ROWS and all(len(cells) <= 2 for cells in filled[: known[0]]):
-        return known[0]
+    words = [[*filter(None, row)] for row in rows[:NOTE_ROWS]]
+    for below in (n for n in full if n < NOTE_ROWS and is_known(words[n][0])):
+        if all(len(row) <= 2 for row in words[:below]) and (
+            below == number or _follows_notes(words[below - 1], words[below])
+        ):
+            return below
     # A header with a gap in it would pass for notes, and the first row of data for the header.
     notes = [above for above in range(number) if len(filled[above]) > 1]
     if notes and (
@@ -46,6 +48,14 @@ def find_header(rows: Sequence[Sequence[str]], name: str, given: int | None = No
             f"starts {''.join(next(row for row in rows if any(row)))[:60]!r}."
         )
     return number
+
+
+def _follows_notes(above: list[str], row: list[str]) -> bool:
+    """Notes such as "By:", "me" fill a narrow table's width, but so does a plot named "Core"."""
+    if len(row) > 2 or all(is_known(name) or names_counts(name) for name in row):
+        return True
+    set_apart = len(above) < 2 or above[0].endswith(":")
+    return set_apart and bool(as_numbers(pd.Series(row, dtype=str)).isna().all())
 
 
 def _names_all(cells: set[int], rows_below: list[set[int]]) -> bool:

@@ -68,9 +68,14 @@ def _key_columns(
             raise InputError(f"--join-on needs a column for each of {some(reading.plot)}.")
         return reading.plot, other.find(layout.join_on)
     if reading.plot == [""]:  # row names, or the header of a transposed table
-        column = other.column(int(lookalikes.follows_row_numbers(other)))
-        if not lookalikes.counts_rows(column) or column.name:
-            return reading.plot, [column.name]
+        plots = reading.cells[""].words
+        columns = [
+            c for c in map(other.__getitem__, other) if c.name or not lookalikes.counts_rows(c)
+        ]
+        named = [c.name for c in columns if not c.name or lookalikes.names_plots(c.name)]
+        holding = [c.name for c in columns if c.words.isin(plots).any()]
+        if len(found := [name for name in holding if name in named] or holding or named) == 1:
+            return reading.plot, found
     elif shared := [name for name in reading.plot if len(other.like(name)) == 1]:
         return shared, other.find(shared)
     raise InputError(

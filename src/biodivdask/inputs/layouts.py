@@ -15,7 +15,7 @@ from .cells import Cells, Column
 from .dataset import require_unique
 from .values import abundances, matrix_of
 
-_MARKS = [",", ";", "|", "+", "-", "/", " "]  # a name may hold the later ones
+_MARKS = [",;|+", "-/", " "]  # a name may hold the later ones
 _MANGLED = r"\d{4}-\d\d-\d\d.*|\d\d?-[A-Z][a-z]{2}(-\d+)?|\d\d?/\d\d?/\d{4}|\d+\.\d+"
 
 
@@ -59,6 +59,8 @@ def transposed(cells: Cells, layout: TableLayout) -> Cells:
     if lookalikes.follows_row_numbers(cells):
         cells = cells.with_columns(range(1, len(cells.names)))
     _labels(cells, cells.column(0), "species")
+    if cells.header_guessed:
+        lookalikes.require_header(cells.names[:1], cells.names[1:], "species")
     return cells.transposed()
 
 
@@ -83,10 +85,10 @@ def _wide(cells: Cells, plot: list[str], metadata: list[str], layout: TableLayou
     places = [place for place, name in enumerate(cells) if name not in taken]
     if not (species := [cells.names[place] for place in places]):
         raise InputError("The table has no species columns.")
-    if not (layout.plot or layout.header or cells.flipped or cells.typed):
+    if cells.header_guessed and not (layout.plot or cells.flipped):
         lookalikes.require_header(plot, species)
     lookalikes.require_species(species, metadata, keep)
-    rows, labels = _plots(cells, plot)
+    rows, labels = plots_of(cells, plot)
     labels = labels.iloc[rows].reset_index(drop=True)
     advice = (
         "If it describes the species, leave it out with --drop."
@@ -95,6 +97,8 @@ def _wide(cells: Cells, plot: list[str], metadata: list[str], layout: TableLayou
     )
     numbers, percent = abundances(cells, places, labels.iloc.__getitem__, layout, advice)
     counts = matrix_of(cells.with_columns(places).codes, numbers)
+    if cells.flipped:
+        lookalikes.refuse_descriptions(labels, counts.tocsr(), keep)
     lookalikes.refuse_measurements(species, counts, keep)
     names, measure = pd.Series(species, dtype=str), "its cells are percentages" * percent
     rows = np.arange(len(cells))
@@ -124,7 +128,7 @@ def _long(
             f"Does one of {some(unused)} hold the counts? Name it with --count. For one row "
             "for each individual, leave them out with --drop."
         )
-    rows, labels = _plots(cells, plot)
+    rows, labels = plots_of(cells, plot)
     column = _labels(cells, cells[species], "species")
     if not layout.species:
         lookalikes.refuse_lists(column)
@@ -150,7 +154,7 @@ def _long(
 def _members(cells: Cells, plot: list[str], name: str, layout: TableLayout) -> Reading:
     others, column = [each for each in cells if each and each != name], cells[name]
     plot = plot or [each for each in others if lookalikes.names_plots(each)][:1]
-    rows, labels = _plots(cells, plot)
+    rows, labels = plots_of(cells, plot)
     words, mark = column.words, layout.separator
     if mark is None:
         if (mangled := words.str.fullmatch(_MANGLED)).any():
@@ -159,8 +163,9 @@ def _members(cells: Cells, plot: list[str], name: str, layout: TableLayout) -> R
                 f"{words[mangled].iloc[0]!r}, which a spreadsheet may have made of a list. Retype "
                 "it as text, or give the mark between species with --separator."
             )
-        marks = [each for each in _MARKS if words.str.contains(each, regex=False).any()]
-        if len(firm := [each for each in marks if each in ",;|+"] or marks[:1]) != 1:
+        marks = [each for each in "".join(_MARKS) if words.str.contains(each, regex=False).any()]
+        ranks = ([each for each in marks if each in rank] for rank in _MARKS)
+        if len(firm := next(filter(None, ranks), [])) != 1:
             raise InputError(
                 f"Which mark is between the species in column {name!r}? Give it with --separator, "
                 'or "" if each letter is a species.'
@@ -195,7 +200,8 @@ def _labels(cells: Cells, column: Column, what: str) -> Column:
             f"{row} has no {what} in column {column.name!r}. Fill it in; or, if it is a note or "
             f'a total, leave it out with --drop "{row.lower().replace(",", "")}".'
         )
-    if (rounded := column.words.str.fullmatch(r"\d([.,]\d+)?[eE]\+\d\d")).any():
+    # R's "1e+05" is exact.
+    if (rounded := column.words.str.fullmatch(r"\d(([.,]\d+)?E|[.,]\d+e)\+\d\d")).any():
         raise InputError(
             f"{cells.row(_first(column, rounded))}: the key {column.words[rounded].iloc[0]!r} in "
             f"column {column.name!r} may have been rounded, as spreadsheets do. Save it as text."
@@ -203,7 +209,7 @@ def _labels(cells: Cells, column: Column, what: str) -> Column:
     return column
 
 
-def _plots(cells: Cells, columns: Sequence[str]) -> tuple[np.ndarray, pd.Series]:
+def plots_of(cells: Cells, columns: Sequence[str]) -> tuple[np.ndarray, pd.Series]:
     """Each row's plot number, and the plots' labels: their columns joined by hyphens."""
     if not columns:
         return np.arange(len(cells)), pd.Series(np.arange(1, len(cells) + 1)).astype(str)

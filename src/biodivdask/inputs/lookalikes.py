@@ -21,16 +21,19 @@ _METADATA = (
     r"|easting|northing|alt(itude)?|depth|slope|aspect|(stand.?)?age|(basal.?|plot.?)?area"
     r"|biomass|utm.*|[xy].?coord.*|coord.*|temp(erature)?|precip(itation)?|rain(fall)?|effort"
     r"|fid|objectid|x\.\d|a[nñ]o|ann[eé]e|jahr|h[oö]e?he|altitud"
+    r"|(n|no|num|number)([ ._]*of)?[ ._]*(species|spp|taxa|ind(ividuals)?)|shannon|simpson"
 )
 # Words that give a column away wherever they stand. Not "lat" or "lon", which abbreviate epithets.
 _TELLING = r"(.*[ ._])?(year|latitude|longitude|elev(ation)?|altitude|richness)([ ._].*)?"
 _TOTAL = r"(.*[ ._])?((sub|grand)?totals?|sum(me|a)?|somme|gesamt)([ ._].*)?|mean|average"
+_CAMEL_CASE = r"([a-z])([A-Z])", r"\1 \2"
 
 
 def _is(pattern: str, name: str) -> bool:
     """Whole names only, with an optional "id" or unit: "Plot_ID", "Elevation (m)"."""
     suffix = r"([ ._]?(id|no|number|name|code)|[ ._](m|cm|ft|ha|dd|deg)|\s*\(.*\))?"
-    return bool(re.fullmatch(f"({pattern}){suffix}", name, re.IGNORECASE))
+    spellings = {name, re.sub(*_CAMEL_CASE, name)}
+    return any(re.fullmatch(f"({pattern}){suffix}", each, re.IGNORECASE) for each in spellings)
 
 
 def names_plots(column: str) -> bool:
@@ -81,11 +84,10 @@ def plot_columns(cells: Cells, metadata: Collection[str], keep: Collection[str])
     presence = (
         numbers.notna().to_numpy()[first.index].sum() > 2 and numbers.dropna().isin([0, 1]).all()
     )
-    abundance = presence or (zeros > 1 and numbers.notna().all())
     measure = name in keep or (name in metadata and numbers.notna().any())
     named = [column for column in cells if names_plots(column) and column not in {*metadata, *keep}]
     beside = named and zeros and numbers.notna().all()
-    if name and not names_plots(name) and (abundance or measure or beside):
+    if name and not names_plots(name) and (presence or measure or beside):
         return named[:1]
     require_labels(first)
     return [name]
@@ -105,12 +107,13 @@ def require_labels(column: Column) -> None:
         )
 
 
-def require_header(plot: Sequence[str], species: Sequence[str]) -> None:
-    """With no header, the first plot's counts would pass for the codes of the species."""
-    named = plot and (not plot[0] or names_plots(plot[0])) and not re.search(r"\d", plot[0])
-    if not named and as_numbers(pd.Series(species, dtype=str)).notna().all():
+def require_header(first: Sequence[str], others: Sequence[str], row: str = "plot") -> None:
+    """With no header, the first row's counts would pass for the codes of the columns."""
+    known = names_plots if row == "plot" else names_species
+    named = first and (not first[0] or known(first[0])) and not re.search(r"\d", first[0])
+    if not named and as_numbers(pd.Series(others, dtype=str)).notna().all():
         raise InputError(
-            f"The first row ({some([*plot, *species])}) could be a header or a plot. Put a header "
+            f"The first row ({some([*first, *others])}) could be a header or a {row}. Put a header "
             "above it, or confirm it with --header."
         )
 
@@ -152,9 +155,7 @@ def refuse_measurements(
     columns = {name: values for name, values in occupied if len(values)}
     doubts = {name: kind for name, values in columns.items() if (kind := _kind(values, plots))}
     if plots >= 5 and columns:
-        doubts = (
-            _unlike_the_rest(columns, plots, np.bincount(seen.indices, minlength=plots)) | doubts
-        )
+        doubts = _unlike_the_rest(columns, plots) | _like_richness(names, seen) | doubts
     if doubtful := [name for name in doubts if name not in keep]:
         kind = doubts[doubtful[0]]
         raise InputError(
@@ -173,9 +174,30 @@ def _kind(values: np.ndarray, plots: int) -> str:
     )
 
 
-def _unlike_the_rest(
-    columns: dict[str, np.ndarray], plots: int, richness: np.ndarray
-) -> dict[str, str]:
+def _like_richness(names: Sequence[str], seen: sparse.csc_array) -> dict[str, str]:
+    """Whatever other columns, such as a total, are filled in every plot too."""
+    richness, doubts = np.bincount(seen.indices), {}
+    for place in np.flatnonzero(np.diff(seen.indptr) >= max(8, 0.9 * np.count_nonzero(richness))):
+        held = slice(*seen.indptr[place : place + 2])
+        others = richness[seen.indices[held]] - seen.data[held]
+        if np.ptp(seen.data[held]) > 1 and others.min() == others.max() > 0:
+            doubts[names[int(place)]] = "look like the number of species"
+    return doubts
+
+
+def refuse_descriptions(plots: pd.Series, counts: sparse.csr_array, keep: Collection[str]) -> None:
+    """With species in rows, a column that describes them would pass for a plot."""
+    columns = zip(plots, np.split(counts.data, counts.indptr[1:-1]), strict=True)
+    for name, values in columns:
+        named = len(name) > 1 and _is(f"id|row|index|no|rank|code|{_TELLING}", name)
+        if name not in keep and (named or _kind(values, counts.shape[1])):
+            raise InputError(
+                f"The column {name!r} does not look like a plot. Leave it out with --drop, or "
+                "name it with --keep if it is one."
+            )
+
+
+def _unlike_the_rest(columns: dict[str, np.ndarray], plots: int) -> dict[str, str]:
     table = pd.DataFrame(
         [(len(v), v.min(), v.max(), np.mean(v % 1 > 0) > 0.5) for v in columns.values()],
         list(columns),
@@ -198,8 +220,6 @@ def _unlike_the_rest(
                 doubts[name] = (
                     "are large or the same in every plot, as an elevation or an effort is"
                 )
-            elif plots >= 10 and not ones[name] and np.array_equal(columns[name], richness - 1):
-                doubts[name] = "look like the number of species"
     return doubts
 
 
@@ -210,9 +230,8 @@ def refuse_totals(
     seen = without_nan(counts) if np.isnan(counts.data).any() else counts
     totals = seen.sum(axis=1), seen.sum(axis=0)
     for axis, (name, labels) in enumerate([("plot", plots), ("species", species)]):
-        doubtful = list(
-            labels[labels.str.fullmatch(_TOTAL.replace("[ ._]", "[- ._:]"), case=False)]
-        )
+        words = labels.str.replace(*_CAMEL_CASE, regex=True)
+        doubtful = list(labels[words.str.fullmatch(_TOTAL.replace("[ ._]", "[- ._:]"), case=False)])
         largest = int(totals[axis].argmax()) if len(labels) else 0
         # In a small table, or one of 0 and 1, that may be so by chance or design.
         if min(seen.shape) > 2 and max(seen.shape) > 3 and seen.data.max(initial=0) > 1:

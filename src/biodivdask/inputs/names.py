@@ -14,6 +14,7 @@ from ..study import TableLayout
 from .formats import read_pairs
 
 EVERY = "all"
+_ACCEPTED = r"accepted.*|(valid|correct(ed)?|new|preferred).?(names?|species|taxon|code|spcd)?"
 Synonyms = Mapping[str, str] | Path | None
 
 
@@ -93,5 +94,5 @@ def accepted_names(synonyms: Synonyms, labels: pd.Series) -> dict[str, str]:
 
 def _read_synonyms(path: Path) -> set[tuple[str, str]]:
     rows = read_pairs(path.expanduser())
-    backwards = re.match("accept|valid|correct|new|prefer", rows[0][0], re.IGNORECASE)
+    backwards = re.fullmatch(_ACCEPTED, rows[0][0], re.IGNORECASE)
     return {(second, first) if backwards else (first, second) for first, second in rows}

@@ -1,7 +1,6 @@
 """Reading a table of plots and species, from a file or from memory."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,6 +18,7 @@ from ..study import Coverage, Filters, TableLayout
 from . import lookalikes
 from .cells import Cells
 from .dataset import NO_LOCATION, TOTAL, file_hash, from_matrix, with_notes, with_sources
+from .drop import without_dropped
 from .filters import filtered
 from .formats import read_cells
 from .join import joined
@@ -88,13 +88,19 @@ def _read(
     time: str | None,
     synonyms: Synonyms,
 ) -> tuple[xr.Dataset, TableLayout]:
+    layout = _by_index_levels(tables[0], layout)
     cells = _cells(tables[0], layout, layout.sheet, layout.header)
     other = (
-        _cells(tables[1], TableLayout(encoding=layout.encoding), layout.join_sheet, None)
+        _cells(
+            tables[1],
+            TableLayout(encoding=layout.encoding, decimal=layout.decimal),
+            layout.join_sheet,
+            None,
+        )
         if len(tables) > 1
         else None
     )
-    cells, other = _without_dropped(cells, other, layout)
+    cells, other = without_dropped(cells, other, layout)
     for table in filter(None, (cells, other)):
         if "" in table.names[1:]:
             raise InputError(
@@ -121,7 +127,19 @@ def _cells(
 ) -> Cells:
     if isinstance(source, pd.DataFrame) and not source.empty and source.columns.nlevels == 1:
         source = _as_saved(source, layout)
-    return read_cells(source, sheet, layout.encoding, header)
+    return read_cells(source, sheet, layout.encoding, header, layout.decimal or ".")
+
+
+def _by_index_levels(source: Path | pd.DataFrame, layout: TableLayout) -> TableLayout:
+    """All the levels of a frame's index name its plots, but for those with another role."""
+    levels = source.index.names if isinstance(source, pd.DataFrame) else []
+    if len(levels) < 2 or not all(levels) or layout.plot or layout.transpose:
+        return layout
+    taken = {name.casefold() for name in [*layout.metadata, *layout.drop, layout.species or ""]}
+    plot = [
+        n for n in map(str, levels) if n.casefold() not in taken and not lookalikes.names_species(n)
+    ]
+    return layout.model_copy(update={"plot": tuple(plot)})
 
 
 def _as_saved(frame: pd.DataFrame, layout: TableLayout) -> pd.DataFrame:
@@ -141,42 +159,6 @@ def _as_saved(frame: pd.DataFrame, layout: TableLayout) -> pd.DataFrame:
         [str(n or "") for n in frame.index.names], axis=1
     )
     return pd.concat([labels, frame.reset_index(drop=True)], axis=1)
-
-
-def _without_dropped(
-    cells: Cells, other: Cells | None, layout: TableLayout
-) -> tuple[Cells, Cells | None]:
-    """A name is a column; or else "row 7"; or else the label of rows."""
-    for name in map(str.strip, layout.drop):
-        if cells.like(name):
-            cells = _without_columns(cells, name)
-        elif other and other.like(name):
-            other = _without_columns(other, name)
-        else:
-            if number := re.fullmatch(r"row (\d+)", name, re.IGNORECASE):
-                dropped = cells.lines == int(number[1])
-            else:
-                given = cells.find(filter(None, [*layout.plot, layout.species]))
-                likely = [
-                    c for c in cells if lookalikes.names_plots(c) or lookalikes.names_species(c)
-                ]
-                first = cells.names[int(lookalikes.follows_row_numbers(cells))]
-                columns = [cells[column] for column in {first, *given, *likely}]
-                dropped = np.any([(c.words == name).to_numpy()[c.index] for c in columns], axis=0)
-            if dropped.all() or not dropped.any():
-                rows = "every" if dropped.any() else "no"
-                raise InputError(f"--drop names {name!r}, but that is {rows} row, and no column.")
-            cells = cells.with_rows(~dropped).noting(
-                f"Rows left out as {name!r}: {dropped.sum():,}."
-            )
-    return (cells.tidied() if layout.drop else cells), other
-
-
-def _without_columns(cells: Cells, name: str) -> Cells:
-    dropped = cells.like(name)
-    if not (kept := [place for place, column in enumerate(cells) if column not in dropped]):
-        raise InputError("--drop leaves no column.")
-    return cells.with_columns(kept).noting(f"Column left out: {some(dropped)}.")
 
 
 def _dataset(

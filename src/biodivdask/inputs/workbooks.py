@@ -18,7 +18,7 @@ from .header import ROWS_SEEN, find_header, skipped_note
 from .lookalikes import names_plots, names_time
 
 
-def from_workbook(path: Path, sheet: str | None, header: int | None) -> Cells:
+def from_workbook(path: Path, sheet: str | None, header: int | None, decimal: str) -> Cells:
     _require_small_sheets(path)
     try:
         with path.open("rb") as file:
@@ -34,7 +34,8 @@ def from_workbook(path: Path, sheet: str | None, header: int | None) -> Cells:
             f"{path} has the sheets {some(book.sheet_names, 20)}. Name one that holds a table "
             "with --sheet."
         )
-    rows = [list(map(_typed_text, row)) for row in sheets[0].to_python(skip_empty_area=False)]
+    values = sheets[0].to_python(skip_empty_area=False)
+    rows = [[_typed_text(value, decimal) for value in row] for row in values]
     top = find_header(rows[:ROWS_SEEN], f"sheet {sheets[0].name!r} of {path}", header)
     for (first, column), (last, _) in (merges and sheets[0].merged_cell_ranges) or []:
         # A label that spans rows belongs to each, but a count may not.
@@ -43,7 +44,8 @@ def from_workbook(path: Path, sheet: str | None, header: int | None) -> Cells:
             for row in rows[first : last + 1]:
                 row[column] = rows[first][column]
     columns = [pa.array(column, pa.string()) for column in zip(*rows[top + 1 :], strict=True)]
-    cells = replace(gather(rows[top], [columns] if columns else [], top + 2), typed=True)
+    cells = gather(rows[top], [columns] if columns else [], top + 2)
+    cells = replace(cells, typed=True, header_guessed=not header)
     return cells.noting(f"Sheet {sheets[0].name!r} of a workbook.", skipped_note(rows, top))
 
 
@@ -64,9 +66,11 @@ def _require_small_sheets(path: Path) -> None:
                 require_within("cells in a sheet", columns * int(extent[2]), subject)
 
 
-def _typed_text(value: Any) -> str:
+def _typed_text(value: Any, decimal: str) -> str:
     if isinstance(value, bool) or (
         isinstance(value, float) and value % 1 == 0 and abs(value) < 2**53
     ):
         return str(int(value))
+    if isinstance(value, float):
+        return str(value).replace(".", decimal)
     return value.isoformat() if type(value) is datetime.date else str(value).strip()

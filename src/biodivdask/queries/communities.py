@@ -9,7 +9,7 @@ import xarray as xr
 from scipy import stats
 from scipy.special import xlogy
 
-from ..errors import InputError
+from ..errors import InputError, some
 from ..inputs.dataset import block_rows, sparse_counts
 from ..inputs.variables import per_plot
 from .parts import Run, part, parts
@@ -60,18 +60,38 @@ def plot_table(run: Run, k: int | None = None, **where: Any) -> pd.DataFrame:
     data = part(run, "data")
     table, kept = plot_variables(data), np.ones(data.sizes["plot"], bool)
     for name, wanted in where.items():
-        values = table[per_plot(data, name).name]
-        if isinstance(wanted, slice):
-            low, high = values.min() if wanted.start is None else wanted.start, wanted.stop
-            kept &= values.between(low, values.max() if high is None else high).to_numpy()
-        else:
-            kept &= values.isin(
-                wanted if pd.api.types.is_list_like(wanted) else [wanted]
-            ).to_numpy()
+        kept &= _matching(_variable(data, name), wanted).to_numpy()
     if "communities" in parts(run):
         shares = shares_of(best_fit(run, k)).add_prefix("community_").rename_axis(columns=None)
         table = table.join(shares, suffixes=("_", ""))
     return table[kept]
+
+
+def _variable(data: xr.Dataset, name: str) -> pd.Series:
+    table, found = plot_variables(data), per_plot(data, name).name
+    return table.index.to_series() if found == "plot" else table[found]
+
+
+def _matching(values: pd.Series, wanted: Any) -> pd.Series:
+    """2001 finds "2001", and "2001-05-01" a date."""
+    ranged, kind = isinstance(wanted, slice), values.dtype.kind
+    listed = wanted if pd.api.types.is_list_like(wanted) else [wanted]
+    given = [wanted.start, wanted.stop] if ranged else listed
+    try:
+        if kind not in "biufM" and ranged and not all(isinstance(n, str | None) for n in given):
+            values, kind = values.replace("", np.nan).astype(float), "f"
+        like = pd.Timestamp if kind == "M" else float if kind in "biuf" else str
+        given = [None if each is None else like(each) for each in given]
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{values.name!r} holds {some(values.unique())}, unlike {wanted!r}."
+        ) from None
+    if not ranged:
+        return values.isin(given)
+    low, high = given
+    return values.between(
+        values.min() if low is None else low, values.max() if high is None else high
+    )
 
 
 def plot_variables(data: xr.Dataset) -> pd.DataFrame:
@@ -90,6 +110,7 @@ def coordinates(data: xr.Dataset) -> np.ndarray | None:
     if any(columns.empty for columns in found):
         return None
     place = np.array([columns.iloc[:, 0] for columns in found], float)
+    place[0] -= 360 * ((place[0] > 180) & (place[0] <= 360))
     in_degrees = not (np.abs(place) > [[180], [90]]).any()
     return place if in_degrees and np.isfinite(place).all(axis=0).any() else None
 
@@ -100,8 +121,7 @@ def shares_of(fit: xr.Dataset, name: str = "theta") -> pd.DataFrame:
 
 def communities_by(run: Run, variable: str, k: int | None = None) -> pd.DataFrame:
     """For each value of a variable, such as `forest_type_group`: its plots and mean shares."""
-    data = part(run, "data")
-    category = plot_variables(data)[per_plot(data, variable).name]
+    category = _variable(part(run, "data"), variable)
     grouped = shares_of(best_fit(run, k)).astype(float).groupby(category, dropna=False)
     means = grouped.mean().add_prefix("community_").rename_axis(columns=None)
     return pd.concat([grouped.size().rename("plots"), means], axis=1)

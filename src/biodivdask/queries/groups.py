@@ -51,7 +51,8 @@ def group_table(tree: Run, sigma: int | None = None) -> pd.DataFrame:
 
     `support` is how often subsamples keep it with another of its group; NaN if it is alone.
     """
-    fitted, presence = _fitted_rows(tree)
+    fitted = _whole(tree)
+    presence = sparse_counts(fitted.rename(presence="counts"))
     level = fitted.sel(replicate=0, sigma=level_of(fitted, sigma))
     group = level["group"].values
     fellows = (group[:, None] == group) & ~np.eye(len(group), dtype=bool)
@@ -120,10 +121,15 @@ def new_plots(data: Data, *fitted: xr.Dataset) -> xr.Dataset:
     return read_table(data, keep=species, metadata=[name for name in functions if name in data])
 
 
-def _fitted_rows(tree: Run) -> tuple[xr.Dataset, sparse.csr_array]:
+def _whole(tree: Run) -> xr.Dataset:
     tree = parts(tree).get("groups", xr.Dataset())
     if {"replicate", "sigma", "function"} - set(tree.dims):
         raise InputError("Give the whole result of fit_groups, or a run that has groups.")
+    return tree
+
+
+def _fitted_rows(tree: Run) -> tuple[xr.Dataset, sparse.csr_array]:
+    tree = _whole(tree)
     fitted = tree.isel(plot=np.unique(tree["row"], return_index=True)[1])
     return fitted, sparse_counts(fitted.rename(presence="counts"))
 

@@ -15,6 +15,11 @@ from ..summary import communities, groups, posterior
 from ..summary.text import leading_species, species_names
 
 STABLE = 0.9  # agreement between restarts
+_FILTERS = {
+    "synonyms": "Synonyms were counted under their accepted names.",
+    "min_plots": "Species in fewer than {} plots were left out.",
+    "min_total": "Plots with a total below {:g} were left out.",
+}
 
 
 def findings(run: xr.DataTree) -> list[str]:
@@ -147,6 +152,7 @@ def methods(run: xr.DataTree) -> str:
             f"forested and had {fia['min_trees']} or more live trees with a diameter of "
             f"at least {fia['min_diameter']:g}{below} inches."
         )
+    lines += [text.format(study[name]) for name, text in _FILTERS.items() if study.get(name)]
     if sweep := study.get("communities"):
         ks = sweep["k"]
         tried = (

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..figures.style import Figure
 from ..inputs.lookalikes import names_time
 from ..queries.communities import best_fit, coordinates, plot_variables
 from ..queries.parts import parts
+from ..summary.simulation import VARIED
 
 
 class Entry(NamedTuple):
@@ -30,7 +32,7 @@ def gallery(run: xr.DataTree, k: int | None = None, sigma: int | None = None) ->
         return Entry(figure.__name__, partial(figure, run, **options), caption)
 
     if "simulation" in run.attrs:
-        yield entry(figures.simulation, "")
+        yield from _simulation(run)
         return
     if "communities" in found:
         yield entry(
@@ -57,10 +59,11 @@ def gallery(run: xr.DataTree, k: int | None = None, sigma: int | None = None) ->
                 figures.splits,
                 "Each community is joined to the nearest at the K before. Areas show shares.",
             )
-        if best_fit(run).sizes["community"] >= 3:
+        if best_fit(run, k).sizes["community"] >= 3:
             yield entry(
                 figures.ternary,
                 "Each dot is a plot; any arrows lead from the baseline to the later survey.",
+                k=k,
             )
     if "change" in found and found["change"].sizes["pair"]:
         yield entry(
@@ -94,6 +97,16 @@ def gallery(run: xr.DataTree, k: int | None = None, sigma: int | None = None) ->
         yield entry(
             figures.cube, "How well groups of communities predict the function of unseen plots."
         )
+
+
+def _simulation(study: xr.DataTree) -> Iterator[Entry]:
+    """Along the last varied setting: one figure for each case of the others."""
+    cube = next(iter(parts(study).values()))
+    others = [name for name in VARIED if name in cube.dims][:-1]
+    for values in product(*(cube[name].values for name in others)):
+        case = dict(zip(others, values, strict=True))
+        name = "_".join(["simulation", *(f"{name}_{value:g}" for name, value in case.items())])
+        yield Entry(name, partial(figures.simulation, cube.sel(case) if case else study), "")
 
 
 def _gradient(data: xr.Dataset) -> str | None:

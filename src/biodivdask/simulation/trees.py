@@ -88,6 +88,7 @@ def trial(truth: Truth, depth: int, rng: np.random.Generator, **case: Any) -> di
     sigma, seen = group.max() + 1, occurring(model.assemblages.presence)
     second, largest = np.argsort(np.bincount(group), kind="stable")[-2:]
     merged = np.where(group == second, largest, group)[seen]
+    every_species = len(merged) == len(group)
     model, group = model.of_species(seen), group[seen]
     tree = grow(model, np.zeros(len(group), int), sigma, depth)
     at_truth, before = (tree.groups[min(level, tree.depth) - 1] for level in (sigma, sigma - 1))
@@ -98,6 +99,6 @@ def trial(truth: Truth, depth: int, rng: np.random.Generator, **case: Any) -> di
         "chosen_sigma": tree.chosen,
         "jaccard": jaccard(group, at_truth),
         "jaccard_merged": jaccard(merged, before),
-        "recovered": jaccard(group, at_truth) == 1,
+        "recovered": every_species and jaccard(group, at_truth) == 1,
         "r2_of_truth": known.scores[0].r2,
     }

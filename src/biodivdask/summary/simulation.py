@@ -61,7 +61,8 @@ def _groups(trials: xr.Dataset) -> list[str]:
     return [
         "Functional groups. The tree is compared with the truth at the true sigma; in a miss, the "
         "truth may fit worse than what was found. Merged has the two largest groups as one. "
-        "Jaccard, R2 and efficiency are medians.\n" + _by_case(trials, columns)
+        "Jaccard, R2 and efficiency are medians. Plots that were averaged count as one.\n"
+        + _by_case(trials, columns)
     ]
 
 
