@@ -1,6 +1,8 @@
 """The command line. Heavy imports wait until a command needs them."""
 
 import argparse
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -30,7 +32,11 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Searching the libraries for garbage, as they load and at exit, would take a second.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(
         prog="biodivdask", description="Learn what ecological communities are made of."
     )

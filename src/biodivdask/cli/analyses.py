@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
+from ..execution.forks import prepare_workers
 from ..resources import Resources, TreeResources
 from ..settings import Settings
 from ..study import Change, Folding, Grouping, Study, Sweep
@@ -47,6 +48,7 @@ def _method(
 
 
 def analyse(study: Study, options: Namespace) -> str:
+    prepare_workers()
     from ..pipeline import run_study
     from ..progress import Progress
 

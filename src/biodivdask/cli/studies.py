@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
+from ..execution.forks import prepare_workers
 from ..resources import Resources, Schedule, Server, TreeResources
 from ..simulation_study import Simulation, Variation
 from ..study import Sweep
@@ -23,6 +24,7 @@ def run(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     add_flags(parser, TreeResources, Server)
     options = parser.parse_args(arguments)
 
+    prepare_workers()
     from ..inputs.study_file import read_study
 
     study, server = (
@@ -63,6 +65,7 @@ def simulate(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     add_flags(parser, Variation, Resources, Server)
     options = parser.parse_args(arguments)
 
+    prepare_workers()
     from ..inputs.study_file import read_simulation
     from ..progress import Progress
     from ..simulating import run_simulation

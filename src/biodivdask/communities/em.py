@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiled.kernels import inlined, kernel
-from ..compiled.lanes import f32, load, multiply_add, padded, store, total
+from ..compiled.lanes import f32, load, multiply_add, store, total, zero_rows
 from .model import Cells, Mixture
 
 CHECK_EVERY = 10  # steps; the logarithms cost about as much as one step
@@ -51,15 +51,17 @@ def climb(
     fixed_phi: bool = False,
 ) -> Peak:
     """Take `steps` steps, or stop once the likelihood has stayed level to within `tolerance`."""
-    theta, phi = padded(start.theta), padded(start.phi)
-    scratch = padded(start.theta), padded(start.phi), padded(np.zeros_like(start.phi))
-    pseudocounts = padded(np.outer(smoothing, np.ones(start.k)))
-    by_gap = np.zeros((len(cells.gaps[2]) - 1, start.k))
-    gaps = _Gaps(*cells.gaps, padded(by_gap), padded(by_gap))
+    plots, species, k = len(start.theta), len(start.phi), start.k
+    lengths = [plots, species, plots, species, species, 2, *[len(cells.gaps[2]) - 1] * 2]
+    theta, phi, *scratch, pseudocounts, hidden, exposure = zero_rows(lengths, k)
+    for vectors, values in zip((theta, phi, *scratch), (*start, *start), strict=False):
+        vectors["lanes"][:, :k] = values
+    pseudocounts["lanes"][:, :k].T[:] = smoothing
+    gaps = _Gaps(*cells.gaps, hidden, exposure)
     reached, converged = _climb(
         cells.by_plot, gaps, theta, phi, *scratch, pseudocounts, steps, float(tolerance), fixed_phi
     )
-    mixture = Mixture(theta["lanes"][:, : start.k], phi["lanes"][:, : start.k])
+    mixture = Mixture(theta["lanes"][:, :k], phi["lanes"][:, :k])
     return Peak(mixture, reached, converged)
 
 

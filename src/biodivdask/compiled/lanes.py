@@ -6,7 +6,9 @@ fixed order, so a result does not depend on the width of the hardware's vectors.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -28,14 +30,23 @@ intrinsic: Callable[..., Any] = extending.intrinsic  # its hints keep the typing
 def padded(matrix: np.ndarray) -> np.ndarray:
     """Copy a matrix into aligned rows for `load`, zero-padded to a power of two."""
     rows, columns = matrix.shape
-    width = max(NARROWEST, 1 << (columns - 1).bit_length())
-    size = rows * width * 4
-    buffer = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -buffer.ctypes.data % CACHE_LINE
-    # The width is part of the dtype, so numba compiles one kernel for each width.
-    vectors = buffer[start : start + size].view([("lanes", np.float32, (width,))])
+    [vectors] = zero_rows([rows], columns)
     vectors["lanes"][:, :columns] = matrix
     return vectors
+
+
+def zero_rows(lengths: Sequence[int], columns: int) -> list[np.ndarray]:
+    """Several such arrays from one buffer, since a small table spends its time making them."""
+    row = _row_type(max(NARROWEST, 1 << (columns - 1).bit_length()))
+    buffer = np.zeros(sum(lengths) * row.itemsize + CACHE_LINE, np.uint8)
+    vectors = np.ndarray(sum(lengths), row, buffer, -buffer.ctypes.data % CACHE_LINE)
+    return [vectors[first:end] for first, end in pairwise([0, *accumulate(lengths)])]
+
+
+@cache
+def _row_type(width: int) -> np.dtype:
+    """The width is part of the dtype, so numba compiles one kernel for each width."""
+    return np.dtype([("lanes", np.float32, (width,))])
 
 
 @inlined

@@ -15,6 +15,7 @@ from distributed import Client, LocalCluster, Security
 from ..errors import InputError, TransientError
 from ..progress import Progress
 from ..resources import Cluster
+from . import forks
 from .workers import require_same_build
 
 EXTRAS = {"slurm": "dask_jobqueue", "kubernetes": "dask_kubernetes"}
@@ -88,8 +89,10 @@ def _security(cluster: Cluster) -> Security | None:
 @contextmanager
 def _local(cores: int, processes: bool) -> Iterator[Client]:
     """Processes scale further than threads, but they import the caller's script again."""
-    workers = cores if processes else 1
+    if (workers := cores if processes else 1) > 1:
+        forks.prepare_workers()
     with (
+        dask.config.set({"distributed.worker.multiprocessing-method": forks.METHOD}),
         # Under Dask's default, malloc maps every array afresh, and fits run slower.
         dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}),
         LocalCluster(

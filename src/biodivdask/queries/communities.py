@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import stats
-from scipy.special import xlogy
+from scipy.special import gammaln, xlogy
 
 from ..errors import InputError, some
 from ..inputs.dataset import block_rows, sparse_counts
@@ -163,6 +162,6 @@ def _by_chance() -> list[tuple[np.ndarray, np.ndarray]]:
     """The mean and variance of a Poisson count's deviance, by the log of its expectation."""
     expected, count = np.geomspace(1e-9, 100, 300), np.arange(250)[:, None]
     deviance = 2 * (xlogy(count, count / expected) - count + expected)
-    chance = stats.poisson.pmf(count, expected)
+    chance = np.exp(xlogy(count, expected) - expected - gammaln(count + 1))
     mean = (chance * deviance).sum(axis=0)
     return [(np.log(expected), y) for y in (mean, (chance * deviance**2).sum(axis=0) - mean**2)]

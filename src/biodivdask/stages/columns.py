@@ -24,8 +24,8 @@ def extracted(runner: Runner, release: Release) -> Release:
     surveys = [table for kind in SURVEY_TABLES for table in release.tables[kind]]
     shards = {
         path: Shard(
-            f"columns-{digest(code, path.name, release.hashes[path])}",
-            {"path": path.absolute(), "expected": release.hashes[path]},
+            f"columns-{digest(code, path.name, release.hashing[path].result())}",
+            {"path": path.absolute(), "expected": release.hashing[path].result()},
             Cost(size / 2e7, min(5 * size, 5e8)),
             str(path),
         )

@@ -152,7 +152,7 @@ TREE_TRIALS = {
     "chosen_sigma": Declared((), "the paper's choice, untested"),
     "jaccard": Declared((), "of the tree at the true sigma, against the true groups"),
     "jaccard_merged": Declared((), "of the level before, with the two largest true groups as one"),
-    "recovered": Declared((), "whether jaccard is 1"),
+    "recovered": Declared((), "whether every species occurs and jaccard is 1"),
     "r2_of_truth": Declared((), "r2 of the true groups"),
 }
 MIXTURE_TRIALS = {

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -136,7 +136,12 @@ class _CsvTable(Table):
 
     def _stream(self, schema: pa.Schema) -> Iterator[Sequence[pa.Array]]:
         types = {self.columns.index(field.name): field.type for field in schema}
-        return (batch.columns for batch in self._file.batches(types))
+        batches = self._file.batches(types)
+        with ThreadPoolExecutor(1) as thread:  # parses the next while this one is filtered
+            coming = thread.submit(next, batches, None)
+            while (batch := coming.result()) is not None:
+                coming = thread.submit(next, batches, None)
+                yield batch.columns
 
 
 class _SqliteTable(Table):
@@ -183,7 +188,11 @@ def looks_like_fia(path: Path) -> bool:
 @dataclass
 class Release:
     tables: dict[str, list[Table]]  # by kind
-    hashes: dict[Path, str]  # of the files that are read
+    hashing: dict[Path, Future[str]]  # the files that are read, while they are parsed
+
+    @cached_property
+    def hashes(self) -> dict[Path, str]:
+        return {path: content.result() for path, content in self.hashing.items()}
 
 
 @contextmanager
@@ -216,10 +225,9 @@ def find_tables(paths: Sequence[Path]) -> Iterator[Release]:
         used = [table for found in tables.values() for table in found]
         for table in used:
             table.require_usable()
-        read = list(dict.fromkeys(table.path for table in used))
-        with ThreadPoolExecutor() as threads:
-            hashes = dict(zip(read, threads.map(file_hash, read), strict=True))
-        yield Release(tables, hashes)
+        threads, read = ThreadPoolExecutor(), dict.fromkeys(table.path for table in used)
+        opened.callback(threads.shutdown, cancel_futures=True)
+        yield Release(tables, {path: threads.submit(file_hash, path) for path in read})
 
 
 @contextmanager

@@ -128,7 +128,8 @@ class Selection:
         else:
             self._keep("off the panel (INVYR 9999)", on_panel)
         outside = visits.drop(self.visits.index)
-        earlier = outside[outside["CN"].isin(self.visits["PREV_PLT_CN"])].assign(earlier=True)
+        previous = outside["CN"].astype(object).isin(self.visits["PREV_PLT_CN"].astype(object))
+        earlier = outside[previous].assign(earlier=True)
         self.visits = pd.concat([self.visits, earlier])
         self._keep("without forest, or not sampled", self.visits["PLOT_STATUS_CD"] == 1)
         designs = self.rules.designs
