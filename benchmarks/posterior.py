@@ -1,9 +1,7 @@
 """The sampler beside tomotopy, the coverage of its intervals, and its commands end to end."""
 
-import tempfile
 import time
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import tomotopy
@@ -15,10 +13,7 @@ from biodivdask.communities.model import Mixture, Tally
 from biodivdask.posterior.diagnostics import rhat_and_ess
 from biodivdask.posterior.sampler import Priors, sample
 from biodivdask.simulation.data import simulate_forest
-from biodivdask.simulation.inventory import write_inventory
-from tests.support import DATA, halved, table_of, write_minnesota
-
-from .measure import measure
+from tests.support import halved, table_of
 
 K, ALPHA, BETA, WARM_UP, SWEEPS = 11, 0.2, 0.1, 500, 1000
 
@@ -81,25 +76,7 @@ def coverage(seed):
         print(f"{name}: {inside.mean().item():.1%} covered", flush=True)
 
 
-def commands(counts, scratch):
-    write_inventory(counts, forest := scratch / "forest")
-    (minnesota := scratch / "minnesota").mkdir()
-    microbiome = DATA / "community" / "microbiome_counts_long.csv"
-    windows = "--baseline=2003:2007", "--years=2008:2012"
-    for name, *arguments in [
-        ("two fits", "communities", forest, "--k=11", "--replicates=2", "--intervals=none"),
-        ("their intervals", "communities", forest, "--k=11", "--replicates=2"),
-        ("predict", "predict", forest, "--seed=1"),
-        ("Minnesota", "change", write_minnesota(minnesota), *windows, "--k=11"),
-        ("microbiome", "communities", microbiome, "--k=12"),
-    ]:
-        usage = measure("-m", "biodivdask", *arguments, "--store", scratch / "store")
-        print(f"{name}: {usage.seconds:.0f} s, {usage.all_gb:.2f} GB with workers", flush=True)
-
-
 if __name__ == "__main__":
     counts = simulate_forest(seed=104).counts
     effective_samples(counts)
     coverage(seed=105)
-    with tempfile.TemporaryDirectory() as folder:
-        commands(counts, Path(folder))

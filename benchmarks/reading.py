@@ -32,7 +32,7 @@ def write_copies(folder, copies):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--copies", type=int, default=2300, help="of 5.7 MB each")
+    parser.add_argument("--copies", type=int, default=880, help="of 5.7 MB each")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "tables")
         folder.mkdir()

@@ -1,6 +1,8 @@
 """How often a replicate recovers every community of a simulated forest of the paper's size."""
 
 import argparse
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,9 +12,14 @@ import biodivdask as bd
 from biodivdask.communities.fit import log_likelihood, polish
 from biodivdask.communities.model import Cells, Mixture, Tally
 from biodivdask.simulation.data import simulate_forest
-from tests.support import dataset, worst_recovery
+from tests.support import dataset, worst_recovery, write_minnesota
 
 RECOVERED = 0.95  # cosine
+KINDS = {
+    "even": (range(101, 106), {}),
+    "uneven": (range(101, 104), {"unevenness": 10}),
+    "clumped": (range(204, 207), {"clumping": 4}),
+}
 
 
 def from_truth(forest):
@@ -34,15 +41,25 @@ def recovery(forest):
         "lowest cosine": round(min(cosines), 3),
         "from truth": round(cosine, 3),
         "median lead": round(fit.log_likelihood.sel(K=11).median().item() - reached),
+        "of": round(reached),
         "11th gains": round(fit.log_likelihood.max("replicate").diff("K").sel(K=11).item()),
         "AIC's K": int(fit.selected_K),
     }
 
 
+def minnesota():
+    with tempfile.TemporaryDirectory() as folder:
+        data = bd.read_fia(write_minnesota(Path(folder)), years=(2008, 2012))
+    reached = bd.fit_communities(data, [8, 11, 16], 10, seed=203, progress=False).log_likelihood
+    close = (reached > reached.max("replicate") - 50).sum("replicate")
+    print(f"Minnesota's replicates within 50 of the best: {close.to_series().to_dict()}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103, 104, 105])
-    parser.add_argument("--unevenness", type=float, default=3, help="commonest over rarest")
-    options = parser.parse_args()
-    forests = (simulate_forest(k=11, seed=s, unevenness=options.unevenness) for s in options.seeds)
-    print(pd.DataFrame(map(recovery, forests), index=options.seeds).to_string())
+    parser.add_argument("--kinds", nargs="+", default=list(KINDS))
+    minnesota()
+    for kind in parser.parse_args().kinds:
+        seeds, options = KINDS[kind]
+        forests = (simulate_forest(k=11, seed=seed, **options) for seed in seeds)
+        print(f"{kind}:\n{pd.DataFrame(map(recovery, forests), index=seeds).to_string()}")

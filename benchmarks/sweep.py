@@ -1,9 +1,10 @@
 """The paper's whole sweep (K = 3..26, 10 replicates) beside tomotopy, on the same cores."""
 
 import argparse
-import os
+import shutil
 import tempfile
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -12,19 +13,20 @@ import numpy as np
 import pandas as pd
 import tomotopy
 from dask.system import CPU_COUNT
+from sklearn.decomposition import NMF, LatentDirichletAllocation
 
 import biodivdask as bd
-from biodivdask.communities.fit import log_likelihood, polish
+from biodivdask.communities.fit import fit, log_likelihood, polish
 from biodivdask.communities.model import Cells, Mixture, Tally
 from biodivdask.inputs.dataset import sparse_counts
 from biodivdask.simulation.data import simulate_forest
 from biodivdask.simulation.inventory import write_inventory
 from tests.support import write_minnesota
 
-from .measure import measure
+from .measure import measure, seconds_inside
+from .projection import project
 
-SWEEPS = 1000
-API = "import sys, biodivdask as bd; bd.fit_communities(bd.read_fia(sys.argv[1], years=(2008, 2012)), store=sys.argv[2], intervals='none')"  # noqa: E501
+SWEEPS, PATIENCE = 1000, 10
 
 
 def tomotopy_fit(counts, k):
@@ -46,9 +48,35 @@ def tomotopy_fit(counts, k):
     return seconds, log_likelihood(tally.rows(cells.order), peak.mixture)
 
 
+def scikit_learn(counts, k=11):
+    """Each gets twice the iterations until it has reached our fit, or taken ten times as long."""
+    tally = Tally.of(counts)
+    fit(tally, k, 1, 0)
+    began = time.perf_counter()
+    target, ours = fit(tally, k, 0, 0).log_likelihood, time.perf_counter() - began
+    warnings.filterwarnings("ignore", "Maximum number of iterations")
+    lda = {"doc_topic_prior": 0.2, "topic_word_prior": 0.1}
+    for peer, iterations in [
+        (LatentDirichletAllocation(k, random_state=0, **lda), 2),
+        (NMF(k, init="nndsvda", solver="mu", beta_loss="kullback-leibler", tol=0), 50),
+    ]:
+        seconds, reached = 0, -np.inf
+        while seconds < PATIENCE * ours and reached < target:
+            began = time.perf_counter()
+            weights = peer.set_params(max_iter=iterations).fit_transform(counts.astype(float))
+            seconds, iterations, phi = time.perf_counter() - began, 2 * iterations, peer.components_
+            theta = weights * phi.sum(axis=1) if isinstance(peer, NMF) else weights
+            reached = log_likelihood(tally, Mixture(theta + 1e-12, phi.T + 1e-12))
+        print(
+            f"{type(peer).__name__}: {reached - target:+,.0f} after {seconds:.1f} s, "
+            f"{seconds / ours:.1f} times our {ours:.2f} s",
+            flush=True,
+        )
+
+
 def main(scratch):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=100, help="of the simulated forest")
+    parser.add_argument("--seed", type=int, default=202, help="of the simulated forest")
     parser.add_argument("--minnesota", action="store_true", help="real plots instead")
     options = parser.parse_args()
     if options.minnesota:
@@ -56,15 +84,17 @@ def main(scratch):
     else:
         write_inventory(simulate_forest(seed=options.seed).counts, scratch)
 
-    os.environ["NUMBA_CACHE_DIR"] = str(scratch / "kernels")  # the first run compiles
-    command = ["-m", "biodivdask", "communities", scratch, "--years=2008:2012"]
-    command += ["--intervals=none", "--store"]
-    ours = {
-        "CLI, compiling": measure(*command, scratch / "cli"),
-        "CLI, nothing to do": measure(*command, scratch / "cli"),
-        "CLI, one worker": measure(*command, scratch / "one", "--workers", 1),
-        "Python API": measure("-c", API, scratch, scratch / "api"),
-    }
+    command = ["-m", "biodivdask", "communities", scratch, "--years=2008:2012", "--intervals=none"]
+    measure(*command, "--k=3,11,26", "--replicates=1", "--store", scratch / "compiling")
+    ours = {"CLI": measure(*command, "--store", scratch / "cli")}
+    shutil.rmtree(scratch / "cli" / "runs")
+    ours["reading and publishing alone"] = measure(*command, "--store", scratch / "cli")
+    ours["one worker"] = measure(*command, "--store", scratch / "one", "--workers", 1)
+    opening = f"best_fit({str(scratch / 'cli')!r}, 26).load()"
+    print(f"Opening a fit: {seconds_inside('from biodivdask import best_fit', opening):.2f} s")
+    usage = measure("-m", "biodivdask", "report", "--store", scratch / "cli")
+    [page] = scratch.glob("cli/reports/*")
+    print(f"Report: {usage.seconds:.1f} s, {page.stat().st_size / 1e6:.1f} MB")
     run = bd.open_run(scratch / "cli")
     counts, fits = sparse_counts(run["data"].to_dataset()), run["communities"]
 
@@ -84,6 +114,9 @@ def main(scratch):
     print(lead.agg(["min", "median", "max"]).T.round(1))
     print(f"Converged: {int(fits.converged.sum())} of {fits.converged.size}")
     print(f"Selected K: {int(fits.selected_K)}")
+    scikit_learn(counts)
+    if not options.minnesota:
+        project(ours["reading and publishing alone"].seconds, scratch / "overhead", options.seed)
 
 
 if __name__ == "__main__":

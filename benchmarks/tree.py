@@ -1,18 +1,22 @@
 """The tree search on one core, beside a numba baseline that recomputes everything."""
 
+import sys
 import time
 from functools import partial
 
 import numba
 import numpy as np
 import pandas as pd
+import xarray as xr
 from scipy import sparse
 
+import biodivdask as bd
 from biodivdask.groups.model import Assemblages, Model
 from biodivdask.groups.splits import after_best, best_split, divisible_groups
 from biodivdask.groups.tree import grow
+from biodivdask.inputs.dataset import from_matrix
 from biodivdask.simulation.data import simulate_forest, simulate_function
-from tests.support import SOUTH
+from tests.support import DATA, SOUTH
 
 
 def forest(plots=34_174, species=219, richness=7, seed=11):
@@ -80,7 +84,47 @@ def search(presence, function, groups, **how):
     return np.array(tree.groups), time.perf_counter() - began
 
 
-def main():
+def two_workers():
+    presence, function = forest(plots=400_000, species=600, richness=20, seed=22)
+    data = from_matrix(presence * 1, *map(range, presence.shape))
+    data["biomass"] = "plot", function
+    options = {"max_groups": 2, "repeats": "keep", "replicates": 0, "permutations": 0}
+    trees, seconds = [], []
+    for workers in 1, 2:
+        began = time.perf_counter()
+        trees.append(bd.fit_groups(data, "biomass", workers=workers, **options))
+        seconds.append(time.perf_counter() - began)
+    xr.testing.assert_identical(*(tree.drop_vars("presence") for tree in trees))
+    print(
+        f"{presence.shape}, two groups: {seconds[0]:.1f} s on one worker, {seconds[1]:.1f} s on "
+        f"two: {seconds[0] / seconds[1]:.2f}x"
+    )
+
+
+def noise():
+    data = bd.read_table(
+        DATA / "community" / "cedar_creek_biomass.csv", metadata="y2004,y2005,y2006"
+    )
+    data, rng = data.isel(plot=data.counts.values.sum(axis=1) > 1), np.random.default_rng(1)
+    shuffles = (data.assign(y2004=("plot", rng.permutation(data.y2004))) for _ in range(500))
+    trees = [bd.fit_groups(shuffled, "y2004", replicates=0) for shuffled in shuffles]
+    paper, ours = (sum(t[n].item() > 1 for t in trees) for n in ("paper_sigma", "selected_sigma"))
+    print(f"Groups in 500 shuffles of Cedar Creek: {paper} by the paper's rule, {ours} by default")
+
+
+def validation():
+    presence, function = forest(seed=207)
+    data = from_matrix(presence * 1, *map(range, presence.shape)).assign(mass=("plot", function))
+    seconds = []
+    for options in {"replicates": 0, "permutations": 0}, {}:
+        began = time.perf_counter()
+        tree = bd.fit_groups(data, "mass", repeats="keep", progress=False, **options)
+        seconds.append(time.perf_counter() - began)
+    alone, added = search(presence, function, tree.sizes["sigma"])[1], seconds[1] - seconds[0]
+    print(f"Validation adds {added:.1f} s to a search of {alone:.2f} s: {added / alone:.1f} times")
+
+
+def searches():
     cases = {
         "7 species a plot": (forest(), 6),
         "20 species a plot": (forest(richness=20), 6),
@@ -103,4 +147,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (searches, validation, two_workers, noise)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -1,0 +1,20 @@
+"""Run every benchmark, or those named: python -m benchmarks [NAME...]"""
+
+import subprocess
+import sys
+
+BENCHMARKS = [
+    "features",
+    "sweep",
+    "recovery",
+    "posterior",
+    "tree",
+    "simulations",
+    "reading",
+    "tables",
+    "vectors",
+]
+
+for name in sys.argv[1:] or BENCHMARKS:
+    print(f"\n== {name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

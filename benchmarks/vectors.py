@@ -1,0 +1,62 @@
+"""Whether the hot loops are vector code, here and on Arm, at every width."""
+
+import re
+from collections import Counter
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+
+from biodivdask.communities.fit import fit
+from biodivdask.communities.model import Mixture, Tally
+from biodivdask.posterior.sampler import PRIORS, draws
+from biodivdask.simulation.data import simulate_forest
+from biodivdask.simulation.trees import EXPERIMENTS, Virtual, trial
+
+ARITHMETIC = {
+    llvm.get_process_triple(): r"\bv?(?:fn?m(?:add|sub)\d*|mul|add|div)(?:(p)|s)[sd]\b",
+    "aarch64-unknown-linux-gnu": r"\bf(?:mla|madd|mul|add|div)\s+(?:(v)|[sd])\d",
+}
+
+
+def compiled_afresh():
+    """A kernel from the cache has no code to inspect."""
+    kernels, njit = [], numba.njit
+
+    def recording(function, **options):
+        kernels.append(njit(function, **options | {"cache": False}))
+        return kernels[-1]
+
+    numba.njit, rng = recording, np.random.default_rng(0)
+    tally = Tally.of(simulate_forest(100, 60, 3).counts)
+    for k in 3, 11, 26, 40:  # a fit's width goes by K alone: replicates are shards of their own
+        best = fit(tally, k, 0, 0)
+    draws(tally, Mixture(best.theta, best.phi.T), PRIORS["learned"], 128, rng)
+    trial(Virtual(EXPERIMENTS["microbial"]), 6, rng, true_sigma=3, error=0.1, plots=63)
+    return [(kernel, signature) for kernel in kernels for signature in kernel.signatures]
+
+
+def main():
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    for kernel, signature in compiled_afresh():
+        code = kernel.inspect_llvm(signature)
+        if not (lanes := Counter(re.findall(r"<(\d+) x (float|double)>", code))):
+            continue
+        counts = []
+        for triple, pattern in ARITHMETIC.items():
+            module = llvm.parse_assembly(code)
+            module.triple = triple
+            machine = llvm.Target.from_triple(triple).create_target_machine()
+            module.data_layout = str(machine.target_data)
+            own = triple == llvm.get_process_triple()
+            found = re.findall(
+                pattern, kernel.inspect_asm(signature) if own else machine.emit_assembly(module)
+            )
+            counts.append(f"{triple.split('-')[0]} {sum(map(bool, found))} of {len(found)}")
+        width = " x ".join(lanes.most_common(1)[0][0])
+        print(f"{kernel.__name__:20}{width:13} vector arithmetic: {', '.join(counts)}")
+
+
+if __name__ == "__main__":
+    main()
