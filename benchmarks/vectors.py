@@ -43,7 +43,9 @@ def main():
         code = kernel.inspect_llvm(signature)
         if not (lanes := Counter(re.findall(r"<(\d+) x (float|double)>", code))):
             continue
-        counts = []
+        # Counting references has been lowered for this machine by now; it is no part of the loops.
+        code, counts = code.replace("@llvm.x86.atomic.", "@atomic."), []
+        code = re.sub(r"(@atomic\..*) immarg", r"\1", code)
         for triple, pattern in ARITHMETIC.items():
             module = llvm.parse_assembly(code)
             module.triple = triple
@@ -55,7 +57,7 @@ def main():
             )
             counts.append(f"{triple.split('-')[0]} {sum(map(bool, found))} of {len(found)}")
         width = " x ".join(lanes.most_common(1)[0][0])
-        print(f"{kernel.__name__:20}{width:13} vector arithmetic: {', '.join(counts)}")
+        print(f"{kernel.__name__:22}{width:13} vector arithmetic: {', '.join(counts)}")
 
 
 if __name__ == "__main__":

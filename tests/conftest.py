@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import signal
@@ -26,6 +27,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell starts background jobs with Ctrl-C ignored, and our commands would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    gc.set_threshold(50_000)  # as the CLI does
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -20,10 +20,10 @@ def client(cluster):
 def test_shuffled_cedar_creek_has_one_group(cedar, client):
     mixtures = cedar.isel(plot=cedar.counts.values.sum(axis=1) > 1)
     rng = np.random.default_rng(0)
-    trees = [
-        bd.fit_groups(mixtures.assign(y2004=("plot", rng.permutation(mixtures.y2004))), "y2004")
-        for _ in range(100)
-    ]
+    shuffles = (
+        mixtures.assign(y2004=("plot", rng.permutation(mixtures.y2004))) for _ in range(100)
+    )
+    trees = [bd.fit_groups(shuffled, "y2004", replicates=2) for shuffled in shuffles]
     assert sum(tree.paper_sigma.item() > 1 for tree in trees) >= 80
     assert sum(tree.selected_sigma.item() == 1 for tree in trees) >= 90
     assert np.median([tree.sizes["shuffle"] for tree in trees]) < 40
