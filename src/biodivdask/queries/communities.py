@@ -59,15 +59,15 @@ def plot_table(run: Run, k: int | None = None, **where: Any) -> pd.DataFrame:
     data = part(run, "data")
     table, kept = plot_variables(data), np.ones(data.sizes["plot"], bool)
     for name, wanted in where.items():
-        kept &= _matching(_variable(data, name), wanted).to_numpy()
+        kept &= _matching(_variable(data, table, name), wanted).to_numpy()
     if "communities" in parts(run):
         shares = shares_of(best_fit(run, k)).add_prefix("community_").rename_axis(columns=None)
         table = table.join(shares, suffixes=("_", ""))
     return table[kept]
 
 
-def _variable(data: xr.Dataset, name: str) -> pd.Series:
-    table, found = plot_variables(data), per_plot(data, name).name
+def _variable(data: xr.Dataset, table: pd.DataFrame, name: str) -> pd.Series:
+    found = per_plot(data, name).name
     return table.index.to_series() if found == "plot" else table[found]
 
 
@@ -120,7 +120,8 @@ def shares_of(fit: xr.Dataset, name: str = "theta") -> pd.DataFrame:
 
 def communities_by(run: Run, variable: str, k: int | None = None) -> pd.DataFrame:
     """For each value of a variable, such as `forest_type_group`: its plots and mean shares."""
-    category = _variable(part(run, "data"), variable)
+    data = part(run, "data")
+    category = _variable(data, plot_variables(data), variable)
     grouped = shares_of(best_fit(run, k)).astype(float).groupby(category, dropna=False)
     means = grouped.mean().add_prefix("community_").rename_axis(columns=None)
     return pd.concat([grouped.size().rename("plots"), means], axis=1)

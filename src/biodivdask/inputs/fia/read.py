@@ -82,7 +82,8 @@ def read_release(release: Release, rules: FiaFilter, synonyms: Synonyms = None) 
         list(selection.dropped.values()),
         {"long_name": "plot visits dropped by each rule, in the order applied"},
     )
-    data = with_sources(data, release.hashes, fia=selection.rules.model_dump())
+    hashes = {path: content.result() for path, content in release.hashing.items()}
+    data = with_sources(data, hashes, fia=selection.rules.model_dump())
     merges = [f"{old} as {new}" for old, new in accepted.items()]
     return with_notes(data, *_account(data, selection), f"Counted: {some(merges)}." * bool(merges))
 

@@ -190,10 +190,6 @@ class Release:
     tables: dict[str, list[Table]]  # by kind
     hashing: dict[Path, Future[str]]  # the files that are read, while they are parsed
 
-    @cached_property
-    def hashes(self) -> dict[Path, str]:
-        return {path: content.result() for path, content in self.hashing.items()}
-
 
 @contextmanager
 def find_tables(paths: Sequence[Path]) -> Iterator[Release]:
