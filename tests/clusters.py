@@ -41,9 +41,12 @@ def write_study(folder, inputs, cluster=""):
 def assert_same_cubes(run, expected):
     assert set(run) == set(expected) >= {"data", "communities", "posterior", "groups", "cube"}
     for group in expected:
-        # The report names the inputs by where they were.
-        pair = (each[group].to_dataset().assign_attrs(report="") for each in (run, expected))
-        xr.testing.assert_identical(*pair)
+        xr.testing.assert_identical(_without_paths(run[group]), _without_paths(expected[group]))
+
+
+def _without_paths(group):
+    """The report's first line names the inputs by where they were."""
+    return group.to_dataset().assign_attrs(report=group.attrs.get("report", "").partition("\n")[2])
 
 
 @contextmanager

@@ -4,6 +4,8 @@ import os
 import signal
 import uuid
 
+import numpy as np
+import pandas as pd
 import pytest
 import s3fs
 from distributed import LocalCluster
@@ -117,3 +119,21 @@ def s3():
 def bucket(s3):
     s3.mkdir(name := f"forest-{uuid.uuid4().hex[:8]}")
     return f"s3://{name}/study"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **layout):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return bd.read_table(path, **layout)
+
+    return read
+
+
+@pytest.fixture
+def trees():
+    counts = np.random.default_rng(0).poisson(2, (30, 8))
+    return pd.DataFrame(
+        counts, pd.Index([f"p{n}" for n in range(30)], name="plot"), list("abcdefgh")
+    )

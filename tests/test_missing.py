@@ -1,5 +1,7 @@
 """Species that were not surveyed, from the input to the likelihood; and `predict`."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,12 +18,8 @@ NAN = np.nan
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        (tmp_path / "t.csv").write_text(content)
-        return bd.read_table(tmp_path / "t.csv", metadata="survey", **options)
-
-    return read
+def read(read):
+    return partial(read, metadata="survey")
 
 
 def test_an_empty_cell_is_what_the_user_says(read):
