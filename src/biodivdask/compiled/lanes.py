@@ -7,7 +7,7 @@ fixed order, so a result does not depend on the width of the hardware's vectors.
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -28,7 +28,7 @@ intrinsic: Callable[..., Any] = extending.intrinsic  # its hints keep the typing
 
 
 def padded(matrix: np.ndarray) -> np.ndarray:
-    """Copy a matrix into aligned rows for `load`, zero-padded to a power of two."""
+    """Copy a matrix into aligned rows for `load`, padded with zeros."""
     rows, columns = matrix.shape
     [vectors] = zero_rows([rows], columns)
     vectors["lanes"][:, :columns] = matrix
@@ -37,16 +37,17 @@ def padded(matrix: np.ndarray) -> np.ndarray:
 
 def zero_rows(lengths: Sequence[int], columns: int) -> list[np.ndarray]:
     """Several such arrays from one buffer, since a small table spends its time making them."""
-    row = _row_type(max(NARROWEST, 1 << (columns - 1).bit_length()))
+    row = _row_type(columns)
     buffer = np.zeros(sum(lengths) * row.itemsize + CACHE_LINE, np.uint8)
     vectors = np.ndarray(sum(lengths), row, buffer, -buffer.ctypes.data % CACHE_LINE)
     return [vectors[first:end] for first, end in pairwise([0, *accumulate(lengths)])]
 
 
 @cache
-def _row_type(width: int) -> np.dtype:
-    """The width is part of the dtype, so numba compiles one kernel for each width."""
-    return np.dtype([("lanes", np.float32, (width,))])
+def _row_type(columns: int) -> np.dtype:
+    """numba compiles a kernel for each dtype, so there are few widths: 8, 16, 24, 32, 48, 64..."""
+    step = max(NARROWEST, (1 << (columns - 1).bit_length()) // 4)
+    return np.dtype([("lanes", np.float32, (columns + -columns % step,))])
 
 
 @inlined
@@ -58,6 +59,8 @@ def double_rows(rows: int) -> np.ndarray:
 
 
 class Lanes(types.Type):
+    """Held as one LLVM vector or three, since it takes apart any that is not a power of two."""
+
     def __init__(self, width: int, scalar: Any) -> None:
         self.width, self.scalar = width, scalar
         super().__init__(name=f"Lanes({width}, {scalar})")
@@ -66,8 +69,9 @@ class Lanes(types.Type):
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        scalar = manager.lookup(lanes.scalar).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(scalar, lanes.width))
+        length = lanes.width & -lanes.width
+        part = ir.VectorType(manager.lookup(lanes.scalar).get_value_type(), length)
+        super().__init__(manager, lanes, ir.ArrayType(part, lanes.width // length))
 
 
 def _lanes_of(rows: Any) -> Lanes:
@@ -89,19 +93,29 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, mask)
 
 
-def _vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
-    """The arguments as vectors, with each scalar repeated in every lane."""
-    lanes = signature.return_type
-    empty = ir.Constant(context.get_value_type(lanes), None)
+def _lanewise(instruction: Callable[..., Any]) -> Callable[..., Any]:
+    """Build `instruction(builder, *vectors)`, with each scalar argument repeated in every lane."""
 
-    def spread(value: Any, kind: Any) -> Any:
-        scalar = context.cast(builder, value, kind, lanes.scalar)
-        return _shuffle(builder, builder.insert_element(empty, scalar, INDEX(0)), [0] * lanes.width)
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = signature.return_type
+        whole = context.get_value_type(lanes)
 
-    return [
-        value if kind == lanes else spread(value, kind)
-        for value, kind in zip(args, signature.args, strict=True)
-    ]
+        def parts(value: Any, kind: Any) -> Any:
+            if kind == lanes:
+                return cgutils.unpack_tuple(builder, value)
+            scalar = context.cast(builder, value, kind, lanes.scalar)
+            first = builder.insert_element(whole.element(None), scalar, INDEX(0))
+            return [_shuffle(builder, first, [0] * whole.element.count)] * whole.count
+
+        operands = [
+            parts(value, kind)
+            for value, kind in zip(args, signature.args, strict=True)
+            if not isinstance(kind, types.StringLiteral)
+        ]
+        results = [instruction(builder, *vectors) for vectors in zip(*operands, strict=True)]
+        return cgutils.pack_array(builder, results)
+
+    return build
 
 
 @intrinsic
@@ -126,7 +140,8 @@ def load_bytes(typing: Any, rows: Any, row: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         row = builder.load(_pointer(context, builder, signature, args, _BYTES), align=1)
-        return builder.uitofp(row, context.get_value_type(signature.return_type))
+        floats = context.get_value_type(signature.return_type).element
+        return cgutils.pack_array(builder, [builder.uitofp(row, floats)])
 
     return Lanes(_BYTES.count, types.float32)(rows, row), build
 
@@ -134,7 +149,7 @@ def load_bytes(typing: Any, rows: Any, row: Any) -> Any:
 @intrinsic
 def store_bytes(typing: Any, rows: Any, row: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        row = builder.fptoui(args[2], _BYTES)
+        row = builder.fptoui(builder.extract_value(args[2], 0), _BYTES)
         builder.store(row, _pointer(context, builder, signature, args, _BYTES), align=1)
 
     return types.void(rows, row, vector), build
@@ -143,11 +158,11 @@ def store_bytes(typing: Any, rows: Any, row: Any, vector: Any) -> Any:
 @intrinsic
 def total(typing: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sums, half = args[0], vector.width // 2
-        while half:
+        sums = reduce(builder.fadd, cgutils.unpack_tuple(builder, args[0]))
+        while half := sums.type.count // 2:
             low = _shuffle(builder, sums, list(range(half)))
             high = _shuffle(builder, sums, list(range(half, 2 * half)))
-            sums, half = builder.fadd(low, high), half // 2
+            sums = builder.fadd(low, high)
         return builder.extract_element(sums, INDEX(0))
 
     return vector.scalar(vector), build
@@ -156,16 +171,16 @@ def total(typing: Any, vector: Any) -> Any:
 def _calling(name: str) -> Callable[..., Any]:
     """Build a call of one of LLVM's own functions on vectors."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes, kind = signature.return_type, args[0].type
+    def call(builder: Any, *vectors: Any) -> Any:
+        kind = vectors[0].type
         function = cgutils.get_or_insert_function(
             builder.module,
-            ir.FunctionType(kind, [kind] * len(args)),
-            f"llvm.{name}.v{lanes.width}f{lanes.scalar.bitwidth}",
+            ir.FunctionType(kind, [kind] * len(vectors)),
+            f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}",
         )
-        return builder.call(function, _vectors(context, builder, signature, args))
+        return builder.call(function, vectors)
 
-    return build
+    return _lanewise(call)
 
 
 @intrinsic
@@ -178,26 +193,30 @@ def exp(typing: Any, vector: Any) -> Any:
     return vector(vector), _calling("exp")
 
 
-@intrinsic
-def _split_exponent(typing: Any, vector: Any) -> Any:
+def _split_exponent(builder: Any, x: Any) -> tuple[Any, Any]:
     """Write each positive float32 x as m * 2**e, with m between sqrt(1/2) and sqrt(2)."""
+    integers = ir.VectorType(INDEX, x.type.count)
+    sqrt_half, mantissa_bits = (integers([n] * integers.count) for n in (0x3F3504F3, 23))
+    bits = builder.bitcast(x, integers)
+    exponent = builder.ashr(builder.sub(bits, sqrt_half), mantissa_bits)
+    mantissa = builder.sub(bits, builder.shl(exponent, mantissa_bits))
+    return builder.bitcast(mantissa, x.type), builder.sitofp(exponent, x.type)
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        integers = ir.VectorType(INDEX, vector.width)
-        sqrt_half, mantissa_bits = (integers([n] * vector.width) for n in (0x3F3504F3, 23))
-        bits = builder.bitcast(args[0], integers)
-        exponent = builder.ashr(builder.sub(bits, sqrt_half), mantissa_bits)
-        mantissa = builder.sub(bits, builder.shl(exponent, mantissa_bits))
-        parts = builder.bitcast(mantissa, args[0].type), builder.sitofp(exponent, args[0].type)
-        return context.make_tuple(builder, signature.return_type, parts)
 
-    return types.UniTuple(vector, 2)(vector), build
+@intrinsic
+def _mantissa(typing: Any, vector: Any) -> Any:
+    return vector(vector), _lanewise(lambda builder, x: _split_exponent(builder, x)[0])
+
+
+@intrinsic
+def _exponent(typing: Any, vector: Any) -> Any:
+    return vector(vector), _lanewise(lambda builder, x: _split_exponent(builder, x)[1])
 
 
 @inlined
 def x_log_x(x: Any) -> Any:
     """x log x for x >= 0, to about six digits, from the series for artanh."""
-    mantissa, exponent = _split_exponent(x)
+    mantissa, exponent = _mantissa(x), _exponent(x)
     z = (mantissa - 1) / (mantissa + 1)
     square = z * z
     series = multiply_add(multiply_add(square, 2 / 5, 2 / 3), square, 2)
@@ -209,10 +228,7 @@ def _define(function: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
 
     @intrinsic
     def lanewise(typing: Any, left: Any, right: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return instruction(builder, *_vectors(context, builder, signature, args))
-
-        return left(left, right), build
+        return left(left, right), _lanewise(instruction)
 
     @overload(function)
     def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the signatures
@@ -233,8 +249,8 @@ def indicator(typing: Any, left: Any, comparison: Any, right: Any, value: Any) -
     if not isinstance(comparison, types.StringLiteral):
         return None
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        holds = builder.fcmp_ordered(comparison.literal_value, args[0], args[2])
-        return builder.select(holds, args[3], ir.Constant(args[3].type, None))
+    def select(builder: Any, a: Any, b: Any, chosen: Any) -> Any:
+        holds = builder.fcmp_ordered(comparison.literal_value, a, b)
+        return builder.select(holds, chosen, chosen.type(None))
 
-    return left(left, comparison, right, value), build
+    return left(left, comparison, right, value), _lanewise(select)
