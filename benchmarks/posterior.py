@@ -51,10 +51,15 @@ def effective_samples(counts):
     rates = []
     for sampler in ours, tomotopys:
         draws, seconds = sampler(counts)
-        ess = np.median(rhat_and_ess(draws[:, :, draws.mean(axis=(0, 1)) > 0.01])[1])
+        common = draws[:, :, draws.mean(axis=(0, 1)) > 0.01]
+        below = common < np.quantile(common, 0.025, axis=(0, 1))
+        ess = np.array([np.median(rhat_and_ess(values)[1]) for values in (common, below)])
         rates.append(ess / seconds)
-        print(f"{sampler.__name__}: {len(draws)} chains, ESS {ess:.0f} in {seconds:.1f} CPU s")
-    print(f"{rates[0]:.1f} against {rates[1]:.1f} a second: {rates[0] / rates[1]:.1f}x", flush=True)
+        print(
+            f"{sampler.__name__}: {len(draws)} chains, ESS {ess[0]:.0f} for the mean and "
+            f"{ess[1]:.0f} for the 2.5% point in {seconds:.1f} CPU s"
+        )
+    print(f"Ratios of ESS a second: {(rates[0] / rates[1]).round(1)}", flush=True)
 
 
 def coverage(seed):

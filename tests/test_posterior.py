@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from scipy import signal, sparse
+from scipy import signal, sparse, stats
 from scipy.special import gammaln
 
 import biodivdask as bd
@@ -15,6 +15,7 @@ from biodivdask.communities.model import Mixture, Tally
 from biodivdask.posterior import chains as chains_module
 from biodivdask.posterior import sampler
 from biodivdask.posterior.diagnostics import rhat_and_ess
+from biodivdask.posterior.overrelaxation import overrelax
 from biodivdask.posterior.pooling import pool
 from biodivdask.posterior.sampler import PRIORS, sample
 from biodivdask.simulation.data import simulate_forest
@@ -73,6 +74,7 @@ def sampled(counts, prior):
 
 @pytest.fixture(params=["individuals", "cells", "both"])
 def route(request, monkeypatch):
+    monkeypatch.setattr(chains_module, "FEW_DEEP", 0)
     monkeypatch.setattr(
         chains_module, "DEEP", {"individuals": 50, "cells": 0, "both": 2}[request.param]
     )
@@ -98,6 +100,17 @@ def test_learned_priors_with_missing_cells(always_learning):
     counts = np.array([[4.0, 1, np.nan], [0, 1, 3], [2, 0, 2]])
     for ours, exact in zip(sampled(counts, "learned"), integrated(counts, "learned"), strict=True):
         np.testing.assert_allclose(ours, exact, atol=0.015, rtol=0.02)
+
+
+def test_a_reflection_keeps_the_dirichlet_and_crosses_its_middle():
+    rng, shape = np.random.default_rng(2), np.array([0.1, 3.9, 4, 7, 300, 2e6])
+    before = after = np.ascontiguousarray(rng.dirichlet(shape, (1, 50_000)).transpose(2, 0, 1))
+    for _ in range(9):
+        weights = overrelax(rng, after, np.zeros_like(after) + shape[:, None, None])
+        before, after = after, weights / weights.sum(axis=0)
+    for a, old, new in zip(shape, before[:, 0], after[:, 0], strict=True):
+        assert stats.kstest(new, stats.beta(a, shape.sum() - a).cdf).pvalue > 0.001
+        assert a < 4 or stats.spearmanr(old, new).statistic < -0.6
 
 
 @pytest.fixture(scope="module")

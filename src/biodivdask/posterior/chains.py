@@ -27,12 +27,17 @@ from .assignments import (
 from .concentration import count_tables, draw_concentration, log_gamma
 
 DEEP = 50  # individuals a cell, above which a plot goes by cells
+FEW_DEEP = (
+    5000  # individuals in all such plots, up to which a second route costs more than it saves
+)
 EXACT_COUNT = 2**23  # individuals that float32 can safely count one at a time
 LEAST_PHI = 1e-20  # keeps float32 clear of denormals
 
 
 def deep_plots(counts: sparse.csr_array) -> np.ndarray:
-    return counts.sum(axis=1) > DEEP * np.diff(counts.indptr)
+    totals = counts.sum(axis=1)
+    deep = totals > DEEP * np.diff(counts.indptr)
+    return deep & (totals[deep].sum() > FEW_DEEP)
 
 
 class Chains:

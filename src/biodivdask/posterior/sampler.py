@@ -10,6 +10,7 @@ from ..communities.model import Mixture, Tally
 from .assignments import LANES
 from .chains import Chains, deep_plots
 from .concentration import count_tables, draw_concentration, log_gamma
+from .overrelaxation import overrelax
 from .pooling import has_mixed
 
 DRAWS = 64  # kept from each chain, however long it runs
@@ -59,7 +60,10 @@ def sample(
         learning = sweep < 2 * LEARN_EVERY or sweep % LEARN_EVERY == 0
         if learning and priors.beta is None:
             beta = _draw_beta(rng, counts, beta)
-        chains.set_parameters(rng.standard_gamma(counts + beta), chains.alpha)
+            phi = rng.standard_gamma(counts + beta)  # beta was drawn with the old phi summed out
+        else:
+            phi = overrelax(rng, chains.phi, counts + beta)
+        chains.set_parameters(phi, chains.alpha)
         if learning and priors.alpha is None:
             chains.set_parameters(chains.phi, chains.draw_alpha())
         yield chains
