@@ -11,7 +11,8 @@ import xarray as xr
 from scipy import sparse
 
 import biodivdask as bd
-from biodivdask.groups.model import Assemblages, Model
+from biodivdask.groups.assemblages import Assemblages
+from biodivdask.groups.model import Model
 from biodivdask.groups.splits import after_best, best_split, divisible_groups
 from biodivdask.groups.tree import grow
 from biodivdask.inputs.dataset import from_matrix

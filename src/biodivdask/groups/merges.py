@@ -85,8 +85,8 @@ def _pooled_rss(
     for motif in pool:
         for cell in _span(species, motif):
             for e in _span(terms.plots, cell):
-                totals[species.item[cell], 0] += response.averaged[terms.plots.item[e]]
-                totals[species.item[cell], 1] += 1
+                totals[species.item[cell], 0] += response.summed[terms.plots.item[e]]
+                totals[species.item[cell], 1] += response.plots[terms.plots.item[e]]
     for motif in pool:
         for p in _span(motifs, motif):
             mean = 0.0
@@ -94,7 +94,8 @@ def _pooled_rss(
                 s = species.item[species.start[motif] + terms.of_plot.item[e]]
                 mean += totals[s, 0] / totals[s, 1]
             mean /= max(len(_span(terms.of_plot, p)), 1)
-            rss += ((np.exp(mean) if response.geometric else mean) - response.target[p]) ** 2
+            residual = (np.exp(mean) if response.geometric else mean) - response.target[p]
+            rss += response.plots[p] * residual**2
     for motif in pool:
         for cell in _span(species, motif):
             totals[species.item[cell]] = 0

@@ -5,32 +5,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ..compiled.kernels import kernel
-from .motifs import INDEX, Cells, Lists, cells_of, lists_of, plots_by_motif
+from .assemblages import Assemblages
+from .motifs import Cells, Lists, cells_of
 
 TIE = 1e-10  # differences smaller than this share of the total sum of squares are rounding
-
-
-class Assemblages:
-    """Which plot holds which species, in the forms that the kernels read."""
-
-    def __init__(self, presence: sparse.csr_array) -> None:
-        self.presence = presence
-        self.plots, self.species = presence.shape
-        self.richness = np.diff(presence.indptr)
-        self.species_of_plot, self.plots_of_species = lists_of(presence), lists_of(presence.tocsc())
-        # Loops over a plot's species are as long as the last one, so they are predicted well.
-        self._by_richness = np.argsort(self.richness, kind="stable").astype(INDEX)
-
-    def motifs(self, group: np.ndarray) -> Lists:
-        return plots_by_motif(self.plots_of_species, group, self._by_richness)
-
-    @cached_property
-    def as_one_species(self) -> Lists:
-        """Motif means are species means with every species taken for the same one."""
-        return lists_of(sparse.csr_array(self.richness[:, None]))
 
 
 @dataclass(frozen=True)
@@ -64,10 +44,14 @@ class Model:
         return np.ascontiguousarray(self.to_mean_scale(self.observed) - self.centre)
 
     @cached_property
-    def rss_weights(self) -> np.ndarray:
-        """Turn each function's RSS, in centred units, into its part of 1 - R²."""
-        total = total_squares(self.from_mean_scale(self.centred))
-        return np.nan_to_num(self.weights / total)
+    def responses(self) -> list["Response"]:
+        distinct, targets = self.assemblages.distinct, self.from_mean_scale(self.centred)
+        weights = np.nan_to_num(self.weights / total_squares(targets))
+        functions = distinct.sums(self.centred), distinct.sums(targets) / distinct.plots, weights
+        return [
+            Response(distinct.plots, summed, target, self.geometric, weight)
+            for summed, target, weight in zip(*functions, strict=True)
+        ]
 
 
 def total_squares(values: np.ndarray) -> np.ndarray:
@@ -84,12 +68,17 @@ def varies(values: np.ndarray) -> np.ndarray:
 
 
 class Response(NamedTuple):
-    """One function, in the order of a level's plots."""
+    """One function, by composition. Its RSS lacks the scatter within each, which is constant."""
 
-    averaged: np.ndarray
-    target: np.ndarray  # what the residuals are taken from
+    plots: np.ndarray
+    summed: np.ndarray  # of what is averaged
+    target: np.ndarray  # the mean of what the residuals are taken from
     geometric: bool
-    weight: float
+    weight: float  # turns the RSS, in centred units, into the function's part of 1 - R²
+
+    def reordered(self, order: np.ndarray) -> "Response":
+        plots, summed, target = (values.take(order) for values in self[:3])
+        return Response(plots, summed, target, self.geometric, self.weight)
 
 
 class Level:
@@ -97,16 +86,12 @@ class Level:
 
     def __init__(self, model: Model, group: np.ndarray) -> None:
         self.model, self.group, self.sigma = model, group, int(group.max()) + 1
-        plots = model.assemblages
-        self.motifs = plots.motifs(group)
-        self.cells = self.terms = cells_of(self.motifs, plots.species_of_plot, plots.species)
+        distinct = model.assemblages.distinct
+        self.motifs = distinct.motifs(group)
+        self.cells = self.terms = cells_of(self.motifs, distinct.species, len(group))
         if not model.species_means:
-            self.terms = cells_of(self.motifs, plots.as_one_species, 1)
-        centred = model.centred.take(self.motifs.item, axis=1)
-        self.responses = [
-            Response(values, model.from_mean_scale(values), model.geometric, weight)
-            for values, weight in zip(centred, model.rss_weights, strict=True)
-        ]
+            self.terms = cells_of(self.motifs, distinct.as_one_species, 1)
+        self.responses = [response.reordered(self.motifs.item) for response in model.responses]
 
     @property
     def motif_count(self) -> int:
@@ -117,32 +102,47 @@ class Level:
 
         A plot's predicted value never rests on its own function.
         """
-        order = self.motifs.item
-        used = np.ones(len(order)) if known is None else known[order].astype(float)
-        both = [_estimates(self.motifs, self.terms, r.averaged, used) for r in self.responses]
-        return self.model.from_mean_scale(np.stack(both, axis=1) + self.model.centre)
+        model, composition = self.model, self.model.assemblages.distinct.of_plot
+        known = np.ones(len(composition), bool) if known is None else known
+        both = [_estimates(self.motifs, self.terms, composition, v, known) for v in model.centred]
+        return model.from_mean_scale(np.stack(both, axis=1) + model.centre)
 
 
 @kernel
-def _estimates(motifs: Lists, terms: Cells, values: np.ndarray, used: np.ndarray) -> np.ndarray:
+def _estimates(
+    motifs: Lists, terms: Cells, composition: np.ndarray, values: np.ndarray, known: np.ndarray
+) -> np.ndarray:
+    own = np.zeros((len(motifs.item), 2))
+    for plot in range(len(values)):
+        own[composition[plot], 0] += values[plot] * known[plot]
+        own[composition[plot], 1] += known[plot]
     sums, counts = np.zeros(len(terms.of_motif.item)), np.zeros(len(terms.of_motif.item))
     for cell in range(len(sums)):
         total = count = 0.0
         for p in terms.plots.item[terms.plots.start[cell] : terms.plots.start[cell + 1]]:
-            total += values[p] * used[p]
-            count += used[p]
+            total += own[motifs.item[p], 0]
+            count += own[motifs.item[p], 1]
         sums[cell], counts[cell] = total, count
-    estimates = np.empty((2, len(values)))
+
+    # By composition, with or without one of its plots: the estimate, and that plot's weight in it.
+    estimate, leverage = np.empty((len(own), 2)), np.empty((len(own), 2))
     for motif in range(len(motifs.start) - 1):
         first = terms.of_motif.start[motif]
         for p in range(motifs.start[motif], motifs.start[motif + 1]):
             for left_out in range(2):
-                own = left_out * used[p]
-                total = count = 0.0
+                total = weight = count = 0.0
                 for e in range(terms.of_plot.start[p], terms.of_plot.start[p + 1]):
                     cell = first + terms.of_plot.item[np.uint64(e)]
-                    if counts[cell] > own:
-                        total += (sums[cell] - own * values[p]) / (counts[cell] - own)
+                    if counts[cell] > left_out:
+                        total += sums[cell] / (counts[cell] - left_out)
+                        weight += left_out / (counts[cell] - left_out)
                         count += 1
-                estimates[left_out, motifs.item[p]] = total / count
+                estimate[motifs.item[p], left_out] = total / count
+                leverage[motifs.item[p], left_out] = weight / count
+
+    estimates = np.empty((2, len(values)))
+    for plot in range(len(values)):
+        at = composition[plot], np.int64(known[plot])
+        estimates[0, plot] = estimate[composition[plot], 0]
+        estimates[1, plot] = estimate[at] - leverage[at] * values[plot]
     return estimates

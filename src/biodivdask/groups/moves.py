@@ -4,7 +4,8 @@ While a group is split, each motif that holds it has three parts: plots with spe
 plots with species that have moved, and plots with both. A move takes some of the plots that hold
 the candidate to another part, and changes nothing outside the motif. So each candidate's means
 are the present ones, corrected for those plots. Candidates are then scored side by side, one to a
-vector lane; the arithmetic of a lane does not depend on the others.
+vector lane; the arithmetic of a lane does not depend on the others. A "plot" here stands for all
+the plots of one composition.
 """
 
 from typing import Any, NamedTuple
@@ -132,11 +133,12 @@ def _sum_parts(
     for row in range(PARTS * width):
         sums[row] = counts[row] = 0
     for p in range(np.uint64(first), np.uint64(end)):
-        value, part = response.averaged[p], np.uint64(scratch.before[p] * width)
+        value, plots = response.summed[p], response.plots[p]
+        part = np.uint64(scratch.before[p] * width)
         for e in _span(terms, p):
             row = part + terms.item[e]
             sums[row] += value
-            counts[row] += 1
+            counts[row] += plots
 
 
 @inlined
@@ -155,12 +157,12 @@ def _sum_movers(terms: Lists, response: Response, lane: int, width: int, scratch
     sums, counts, column = scratch.moving_sums, scratch.moving_counts, np.uint64(lane)
     for m in _span(scratch.movers, lane):
         p = scratch.movers.item[m]
-        value = response.averaged[p]
+        value, plots = response.summed[p], response.plots[p]
         kind = np.uint64((np.int64(scratch.before[p] + scratch.after[p]) - 1) * width)
         for e in _span(terms, p):
             row = kind + terms.item[e]
             sums[row, column] += value
-            counts[row, column] += 1
+            counts[row, column] += plots
 
 
 @inlined
@@ -199,7 +201,7 @@ def _rss_in_old_parts(
             total = total + load(scratch.means, part + terms.item[e])
         mean = total * _share(terms, p)
         residual = (exp(mean) if response.geometric else mean) - response.target[p]
-        rss = multiply_add(residual, residual, rss)
+        rss = multiply_add(residual * response.plots[p], residual, rss)
     store(scratch.rss, 0, rss)
 
 
@@ -218,7 +220,7 @@ def _rss_of_moving(
         old, new = old * _share(terms, p), new * _share(terms, p)
         if response.geometric:
             old, new = np.exp(old), np.exp(new)
-        change += (new - old) * (new + old - 2 * response.target[p])
+        change += response.plots[p] * (new - old) * (new + old - 2 * response.target[p])
     return change
 
 

@@ -8,7 +8,6 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .model import Model
-from .motifs import motif_numbers
 
 FOLDS = 5
 _FOLDING, _SHUFFLING = 0, 1
@@ -21,10 +20,9 @@ class Survey:
     averaged: bool  # whether plots of one composition make one row
     start: np.ndarray  # the partition that every tree passes through
 
-    @cached_property
+    @property
     def composition(self) -> np.ndarray:
-        assemblages = self.plots.assemblages
-        return _by_first_appearance(motif_numbers(assemblages.motifs(np.arange(len(self.start)))))
+        return self.plots.assemblages.distinct.of_plot
 
     @cached_property
     def row(self) -> np.ndarray:

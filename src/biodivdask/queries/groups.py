@@ -10,7 +10,8 @@ import xarray as xr
 from scipy import sparse
 
 from ..errors import InputError
-from ..groups.model import Assemblages, Model
+from ..groups.assemblages import Assemblages
+from ..groups.model import Model
 from ..groups.tree import predict
 from ..inputs.dataset import sparse_counts
 from ..inputs.prepare import checked_counts

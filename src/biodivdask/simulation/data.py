@@ -6,8 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtr, ndtri
 
-from ..groups.model import Assemblages
-from ..groups.motifs import motif_numbers
+from ..groups.assemblages import Assemblages
 
 
 class Forest(NamedTuple):
@@ -93,6 +92,6 @@ def simulate_function(
 ) -> np.ndarray:
     """The paper's virtual function: a mean at random for each motif, and a relative error."""
     rng = np.random.default_rng(seed)
-    motif = motif_numbers(Assemblages(counts > 0).motifs(group))
+    motif = Assemblages(counts > 0).motif_of_plot(group)
     relative = error * bounded_noise(len(motif), rng)
     return rng.uniform(*means, motif.max() + 1)[motif] * (1 + relative)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy import sparse
 
-from ..groups.model import Assemblages, Level, Model
-from ..groups.motifs import motif_numbers
+from ..groups.assemblages import Assemblages
+from ..groups.model import Level, Model
 from ..groups.partitions import jaccard
 from ..groups.tree import Scores, Tree, grow
 from ..groups.validation import arrays_of, occurring
@@ -73,7 +73,7 @@ class Fitted:
 
     def draw(self, rng: np.random.Generator, **case: Any) -> tuple[Model, np.ndarray]:
         model, rows = self.model, self.model.assemblages.plots
-        motif, values = motif_numbers(model.assemblages.motifs(self.group)), model.centred
+        motif, values = model.assemblages.motif_of_plot(self.group), model.centred
         means = np.array([np.bincount(motif, row) / np.bincount(motif) for row in values])[:, motif]
         freedom = max(rows - motif.max() - 1, 1)
         scatter = np.sqrt(np.square(values - means).sum(axis=1, keepdims=True) / freedom)

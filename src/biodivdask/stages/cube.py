@@ -8,7 +8,7 @@ import xarray as xr
 from scipy import sparse
 
 from ..execution.shards import Runner, Shard, digest
-from ..groups.model import Assemblages
+from ..groups.assemblages import Assemblages
 from ..groups.partitions import adjusted_rand
 from ..groups.survey import Survey
 from ..groups.tree import Scores, Tree, grow

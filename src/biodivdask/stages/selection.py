@@ -6,7 +6,8 @@ import xarray as xr
 from scipy import sparse
 
 from ..errors import InputError, some
-from ..groups.model import Assemblages, Model, total_squares
+from ..groups.assemblages import Assemblages
+from ..groups.model import Model, total_squares
 from ..groups.survey import FOLDS, Survey
 from ..inputs import functions
 from ..inputs.dataset import read_with
