@@ -104,7 +104,7 @@ def without_nan(counts: sparse.csr_array) -> sparse.csr_array:
 
 def require_unique(labels: Iterable[object], what: str, advice: str = "") -> None:
     index = pd.Index(labels)
-    if index.has_duplicates:
+    if len(pd.unique(index.array)) < len(index):  # has_duplicates is slow on Arrow's text
         repeated = index[index.duplicated()].unique()
         raise InputError(f"Each {what} must occur once, but {some(repeated)} is repeated. {advice}")
 

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -39,6 +40,7 @@ OPTIONAL = {
     "REF_SPECIES": ["COMMON_NAME", "GENUS", "SPECIES"],
     "REF_FOREST_TYPE": ["MEANING", "TYPGRPCD"],
 }
+BLOCKS_AT_ONCE = 8  # few columns are kept, and each batch has a fixed cost to filter
 SQLITE_SUFFIXES = {".db", ".sqlite", ".sqlite3"}
 # A state has two letters, which keeps RI_SUBP_COND from passing for COND.
 _CSV_NAME = re.compile(
@@ -137,11 +139,15 @@ class _CsvTable(Table):
     def _stream(self, schema: pa.Schema) -> Iterator[Sequence[pa.Array]]:
         types = {self.columns.index(field.name): field.type for field in schema}
         batches = self._file.batches(types)
-        with ThreadPoolExecutor(1) as thread:  # parses the next while this one is filtered
-            coming = thread.submit(next, batches, None)
-            while (batch := coming.result()) is not None:
-                coming = thread.submit(next, batches, None)
-                yield batch.columns
+
+        def several() -> list[pa.RecordBatch]:
+            return list(islice(batches, BLOCKS_AT_ONCE))
+
+        with ThreadPoolExecutor(1) as thread:  # parses the next while these are filtered
+            coming = thread.submit(several)
+            while parsed := coming.result():
+                coming = thread.submit(several)
+                yield pa.concat_batches(parsed).columns
 
 
 class _SqliteTable(Table):
