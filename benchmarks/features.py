@@ -103,7 +103,7 @@ def small_tables(folder):
 
 def compile_kernels(store):
     command = "-m", "biodivdask", "communities", inventory("small", None), "--store", store
-    measure(*command, "--k=4,11,26", "--intervals=all", "--replicates=1", "--sweeps=128")
+    measure(*command, "--k=4,11,20,26", "--intervals=all", "--replicates=1", "--sweeps=128")
     measure(*command[:2], "groups", *command[3:], "--function=biomass")
 
 

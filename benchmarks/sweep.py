@@ -85,7 +85,7 @@ def main(scratch):
         write_inventory(simulate_forest(seed=options.seed).counts, scratch)
 
     command = ["-m", "biodivdask", "communities", scratch, "--years=2008:2012", "--intervals=none"]
-    measure(*command, "--k=3,11,26", "--replicates=1", "--store", scratch / "compiling")
+    measure(*command, "--k=3,11,20,26", "--replicates=1", "--store", scratch / "compiling")
     ours = {"CLI": measure(*command, "--store", scratch / "cli")}
     shutil.rmtree(scratch / "cli" / "runs")
     ours["reading and publishing alone"] = measure(*command, "--store", scratch / "cli")

@@ -1,7 +1,6 @@
 """Whether the hot loops are vector code, here and on Arm, at every width."""
 
 import re
-from collections import Counter
 
 import llvmlite.binding as llvm
 import numba
@@ -9,6 +8,7 @@ import numpy as np
 
 from biodivdask.communities.fit import fit
 from biodivdask.communities.model import Mixture, Tally
+from biodivdask.compiled.lanes import DOUBLES
 from biodivdask.posterior.sampler import PRIORS, draws
 from biodivdask.simulation.data import simulate_forest
 from biodivdask.simulation.trees import EXPERIMENTS, Virtual, trial
@@ -29,7 +29,7 @@ def compiled_afresh():
 
     numba.njit, rng = recording, np.random.default_rng(0)
     tally = Tally.of(simulate_forest(100, 60, 3).counts)
-    for k in 3, 11, 26, 40:  # a fit's width goes by K alone: replicates are shards of their own
+    for k in 3, 11, 20, 26, 40:  # a fit's width goes by K alone: replicates are shards of their own
         best = fit(tally, k, 0, 0)
     draws(tally, Mixture(best.theta, best.phi.T), PRIORS["learned"], 128, rng)
     trial(Virtual(EXPERIMENTS["microbial"]), 6, rng, true_sigma=3, error=0.1, plots=63)
@@ -41,7 +41,7 @@ def main():
     llvm.initialize_all_asmprinters()
     for kernel, signature in compiled_afresh():
         code = kernel.inspect_llvm(signature)
-        if not (lanes := Counter(re.findall(r"<(\d+) x (float|double)>", code))):
+        if not re.search(r"<\d+ x (float|double)>", code):
             continue
         # Counting references has been lowered for this machine by now; it is no part of the loops.
         code, counts = code.replace("@llvm.x86.atomic.", "@atomic."), []
@@ -56,8 +56,8 @@ def main():
                 pattern, kernel.inspect_asm(signature) if own else machine.emit_assembly(module)
             )
             counts.append(f"{triple.split('-')[0]} {sum(map(bool, found))} of {len(found)}")
-        width = " x ".join(lanes.most_common(1)[0][0])
-        print(f"{kernel.__name__:22}{width:13} vector arithmetic: {', '.join(counts)}")
+        [width, *_] = re.findall(r"float32, \((\d+),\)", str(signature)) or [DOUBLES]
+        print(f"{kernel.__name__:22}{width:>3} lanes; vector arithmetic: {', '.join(counts)}")
 
 
 if __name__ == "__main__":

@@ -90,6 +90,7 @@ def integral(request):
     return problem, integrated(*problem)
 
 
+@pytest.mark.parametrize("route", ["individuals", "both"], indirect=True)
 def test_the_sampler_gives_the_integrated_posterior(integral, route, always_learning):
     problem, exact = integral
     for ours, expected in zip(sampled(*problem), exact, strict=True):

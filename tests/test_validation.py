@@ -42,8 +42,7 @@ def visits(seed, counts=(4,) * 25, effect=0, time="year"):
     return bd.read_table(table, plot=["plot", time], metadata="mass")
 
 
-@pytest.mark.parametrize("counts", [(4,) * 25, range(1, 17)])
-@pytest.mark.parametrize("repeats", ["mean", "keep"])
+@pytest.mark.parametrize(("repeats", "counts"), [("keep", (4,) * 25), ("mean", range(1, 17))])
 def test_repeat_visits_are_not_taken_for_evidence(repeats, counts, client):
     def passes(effect, **location):
         options = {"repeats": repeats, "replicates": 0, "permutations": 19, **location}

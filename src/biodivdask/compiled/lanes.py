@@ -59,7 +59,7 @@ def double_rows(rows: int) -> np.ndarray:
 
 
 class Lanes(types.Type):
-    """Held as one LLVM vector or three, since it takes apart any that is not a power of two."""
+    """Held as one vector or three, since LLVM is slow at lengths that are no power of two."""
 
     def __init__(self, width: int, scalar: Any) -> None:
         self.width, self.scalar = width, scalar

@@ -15,7 +15,10 @@ class Assemblages:
         self.presence = presence
         self.plots, self.species = presence.shape
         self.richness = np.diff(presence.indptr)
-        self.species_of_plot = lists_of(presence)
+
+    @property
+    def species_of_plot(self) -> Lists:
+        return lists_of(self.presence)
 
     @cached_property
     def distinct(self) -> "Compositions":
@@ -46,7 +49,7 @@ class Compositions:
         return plots_by_motif(self._of_species, group, self._by_richness)
 
     def sums(self, by_plot: np.ndarray) -> np.ndarray:
-        """Of each row."""
+        """Rows of values by plot, added up by composition."""
         return np.array([np.bincount(self.of_plot, values) for values in by_plot])
 
     @cached_property
