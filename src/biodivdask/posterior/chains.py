@@ -27,9 +27,7 @@ from .assignments import (
 from .concentration import count_tables, draw_concentration, log_gamma
 
 DEEP = 50  # individuals a cell, above which a plot goes by cells
-FEW_DEEP = (
-    5000  # individuals in all such plots, up to which a second route costs more than it saves
-)
+FEW_DEEP = 5000  # individuals in all such plots, up to which that costs more than it saves
 EXACT_COUNT = 2**23  # individuals that float32 can safely count one at a time
 LEAST_PHI = 1e-20  # keeps float32 clear of denormals
 
