@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from biodivdask.simulation.data import draw_counts, simulate_forest, simulate_function
-from biodivdask.simulation.inventory import places_of, write_inventory
+from biodivdask.analyses.simulation.inventory import places_of, write_inventory
+from biodivdask.methods.simulation.data import draw_counts, simulate_forest, simulate_function
 from tests.support import DATA
 
 from .measure import measure
@@ -77,7 +77,7 @@ def timed(way, command, script, folder):
     if way == "python" or (way == "cli" and command is None):
         return measure("-c", f"import biodivdask as bd; s = {str(folder / 'store')!r}; {script}")
     if way == "cli" or (command and command[0] in ("run", "simulate")):
-        return measure("-m", "biodivdask", *command, *["--prefect"] * (way == "flow"))
+        return measure("-m", "biodivdask", *command, *(["--prefect"] if way == "flow" else []))
     return None
 
 
@@ -119,7 +119,7 @@ def main(stack):
         small_tables(scratch)
     for size in options.sizes:
         path = inventory(size, scratch / size)
-        for way in options.ways or ["cli", *["python", "flow"] * (size != "tenfold")]:
+        for way in options.ways or (["cli"] if size == "tenfold" else ["cli", "python", "flow"]):
             (folder := scratch / f"{size}-{way}").mkdir()
             with ExitStack() as serving:
                 if way == "flow":

@@ -5,14 +5,17 @@ from itertools import islice
 
 import numpy as np
 import tomotopy
+from arviz_stats.base import array_stats
 
 import biodivdask as bd
-from biodivdask.communities.align import match
-from biodivdask.communities.fit import fit
-from biodivdask.communities.model import Mixture, Tally
-from biodivdask.posterior.diagnostics import rhat_and_ess
-from biodivdask.posterior.sampler import Priors, sample
-from biodivdask.simulation.data import simulate_forest
+from biodivdask.methods.mixture.align import match
+from biodivdask.methods.mixture.maximum.fit import fit
+from biodivdask.methods.mixture.model import Mixture
+from biodivdask.methods.mixture.observing.independent import Independent
+from biodivdask.methods.mixture.posterior.diagnostics import tail_ess
+from biodivdask.methods.mixture.posterior.sampler import Priors, sample
+from biodivdask.methods.mixture.tally import Tally
+from biodivdask.methods.simulation.data import simulate_forest
 from tests.support import halved, table_of
 
 K, ALPHA, BETA, WARM_UP, SWEEPS = 11, 0.2, 0.1, 500, 1000
@@ -20,7 +23,7 @@ K, ALPHA, BETA, WARM_UP, SWEEPS = 11, 0.2, 0.1, 500, 1000
 
 def ours(counts):
     tally = Tally.of(counts)
-    best = fit(tally, K, replicate=0, seed=0)
+    best = fit(Independent(tally), K, replicate=0, seed=0)
     start = Mixture(best.theta, best.phi.T)
     run = islice(sample(tally, start, Priors(ALPHA, BETA), np.random.default_rng(0)), WARM_UP, None)
     next(run)
@@ -52,12 +55,12 @@ def effective_samples(counts):
     for sampler in ours, tomotopys:
         draws, seconds = sampler(counts)
         common = draws[:, :, draws.mean(axis=(0, 1)) > 0.01]
-        below = common < np.quantile(common, 0.025, axis=(0, 1))
-        ess = np.array([np.median(rhat_and_ess(values)[1]) for values in (common, below)])
+        bulk = array_stats.ess(common, chain_axis=0, draw_axis=1, method="bulk")
+        ess = np.array([np.median(bulk), np.median(tail_ess(common))])
         rates.append(ess / seconds)
         print(
-            f"{sampler.__name__}: {len(draws)} chains, ESS {ess[0]:.0f} for the mean and "
-            f"{ess[1]:.0f} for the 2.5% point in {seconds:.1f} CPU s"
+            f"{sampler.__name__}: {len(draws)} chains, ESS {ess[0]:.0f} in the bulk and "
+            f"{ess[1]:.0f} in the tails, in {seconds:.1f} CPU s"
         )
     print(f"Ratios of ESS a second: {(rates[0] / rates[1]).round(1)}", flush=True)
 

@@ -5,12 +5,13 @@ import time
 
 import numpy as np
 
-from biodivdask.communities.fit import fit
-from biodivdask.communities.model import Tally
-from biodivdask.execution.shards import Runner, Shard
+from biodivdask.engine.resources import Resources
+from biodivdask.engine.runner import Runner
+from biodivdask.engine.shards import Cost, Shard
+from biodivdask.methods.mixture.maximum.fit import fit
+from biodivdask.methods.mixture.observing.independent import Independent
+from biodivdask.methods.simulation.data import simulate_forest
 from biodivdask.progress import Progress
-from biodivdask.resources import TreeResources
-from biodivdask.simulation.data import simulate_forest
 from biodivdask.store.folder import Store
 from biodivdask.store.shards import ResultFiles
 
@@ -23,12 +24,11 @@ def empty_fit(plots, k):
 
 def driver_seconds(plots, folder):
     """For each shard: to schedule it, and to receive and save a result of its size."""
-    with Runner(ResultFiles(Store(folder)), TreeResources(), Progress(False), True) as runner:
+    with Runner(ResultFiles(Store(folder)), Resources(), Progress(False), True) as runner:
         for name in "warm", "timed":
             began = time.perf_counter()
-            runner.compute(
-                empty_fit, plots, [Shard(f"{name}{k}-{plots}", {"k": k}) for k in KS], ""
-            )
+            shards = [Shard(f"{name}{k}-{plots}", empty_fit, {"k": k}, Cost(), "") for k in KS]
+            runner.compute(plots, shards, "")
     return (time.perf_counter() - began) / len(KS)
 
 
@@ -42,10 +42,10 @@ def longest_first(shards, cores):
 def project(serial, folder, seed):
     """`serial` is the time to read and publish at the paper's size. It grows with the plots."""
     for times in 1, 10:
-        tally, seconds = Tally.of(simulate_forest(34_174 * times, seed=seed).counts), []
+        observed, seconds = Independent.of(simulate_forest(34_174 * times, seed=seed).counts), []
         for k in MEASURED:
             began = time.perf_counter()
-            fit(tally, k, 0, 0)
+            fit(observed, k, 0, 0)
             seconds.append(time.perf_counter() - began)
         shards, each = (
             np.repeat(np.interp(KS, MEASURED, seconds), 10),

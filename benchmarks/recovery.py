@@ -9,9 +9,11 @@ import pandas as pd
 import xarray as xr
 
 import biodivdask as bd
-from biodivdask.communities.fit import log_likelihood, polish
-from biodivdask.communities.model import Cells, Mixture, Tally
-from biodivdask.simulation.data import simulate_forest
+from biodivdask.methods.mixture.maximum.fit import polish
+from biodivdask.methods.mixture.model import Mixture
+from biodivdask.methods.mixture.observing.independent import Independent
+from biodivdask.methods.mixture.tally import PackedTally, Tally
+from biodivdask.methods.simulation.data import simulate_forest
 from tests.support import dataset, worst_recovery, write_minnesota
 
 RECOVERED = 0.95  # cosine
@@ -25,11 +27,13 @@ KINDS = {
 def from_truth(forest):
     """The peak nearest the truth, which tells a fault of the search from a limit of the data."""
     tally = Tally.of(forest.counts)
-    cells = Cells(tally)
+    cells = PackedTally(tally)
     start = Mixture.from_weights(forest.theta[cells.order] + 1e-3, forest.phi.T)
     peak = polish(cells, start).mixture
     fit = xr.Dataset({"phi": (("community", "species"), peak.phi.T)})
-    return worst_recovery(forest.phi, fit), log_likelihood(tally.rows(cells.order), peak)
+    return worst_recovery(forest.phi, fit), Independent(tally).rows(cells.order).log_likelihood(
+        peak
+    )
 
 
 def recovery(forest):

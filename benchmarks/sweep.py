@@ -16,11 +16,13 @@ from dask.system import CPU_COUNT
 from sklearn.decomposition import NMF, LatentDirichletAllocation
 
 import biodivdask as bd
-from biodivdask.communities.fit import fit, log_likelihood, polish
-from biodivdask.communities.model import Cells, Mixture, Tally
-from biodivdask.inputs.dataset import sparse_counts
-from biodivdask.simulation.data import simulate_forest
-from biodivdask.simulation.inventory import write_inventory
+from biodivdask.analyses.simulation.inventory import write_inventory
+from biodivdask.data.dataset import sparse_counts
+from biodivdask.methods.mixture.maximum.fit import fit, polish
+from biodivdask.methods.mixture.model import Mixture
+from biodivdask.methods.mixture.observing.independent import Independent
+from biodivdask.methods.mixture.tally import PackedTally, Tally
+from biodivdask.methods.simulation.data import simulate_forest
 from tests.support import write_minnesota
 
 from .measure import measure, seconds_inside
@@ -43,17 +45,17 @@ def tomotopy_fit(counts, k):
         [model.get_topic_word_dist(topic) for topic in range(k)]
     )
     tally = Tally.of(counts)
-    cells = Cells(tally)
+    cells = PackedTally(tally)
     peak = polish(cells, Mixture.from_weights(theta[cells.order], phi))
-    return seconds, log_likelihood(tally.rows(cells.order), peak.mixture)
+    return seconds, Independent(tally).rows(cells.order).log_likelihood(peak.mixture)
 
 
 def scikit_learn(counts, k=11):
     """Each gets twice the iterations until it has reached our fit, or taken ten times as long."""
-    tally = Tally.of(counts)
-    fit(tally, k, 1, 0)
+    observed = Independent.of(counts)
+    fit(observed, k, 1, 0)
     began = time.perf_counter()
-    target, ours = fit(tally, k, 0, 0).log_likelihood, time.perf_counter() - began
+    target, ours = fit(observed, k, 0, 0).log_likelihood, time.perf_counter() - began
     warnings.filterwarnings("ignore", "Maximum number of iterations")
     lda = {"doc_topic_prior": 0.2, "topic_word_prior": 0.1}
     for peer, iterations in [
@@ -66,7 +68,7 @@ def scikit_learn(counts, k=11):
             weights = peer.set_params(max_iter=iterations).fit_transform(counts.astype(float))
             seconds, iterations, phi = time.perf_counter() - began, 2 * iterations, peer.components_
             theta = weights * phi.sum(axis=1) if isinstance(peer, NMF) else weights
-            reached = log_likelihood(tally, Mixture(theta + 1e-12, phi.T + 1e-12))
+            reached = observed.log_likelihood(Mixture(theta + 1e-12, phi.T + 1e-12))
         print(
             f"{type(peer).__name__}: {reached - target:+,.0f} after {seconds:.1f} s, "
             f"{seconds / ours:.1f} times our {ours:.2f} s",

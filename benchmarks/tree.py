@@ -11,12 +11,12 @@ import xarray as xr
 from scipy import sparse
 
 import biodivdask as bd
-from biodivdask.groups.assemblages import Assemblages
-from biodivdask.groups.model import Model
-from biodivdask.groups.splits import after_best, best_split, divisible_groups
-from biodivdask.groups.tree import grow
-from biodivdask.inputs.dataset import from_matrix
-from biodivdask.simulation.data import simulate_forest, simulate_function
+from biodivdask.data.dataset import from_matrix
+from biodivdask.methods.simulation.data import simulate_forest, simulate_function
+from biodivdask.methods.tree.assemblages import Assemblages
+from biodivdask.methods.tree.model import MotifModel
+from biodivdask.methods.tree.splits import after_best, best_split, divisible_groups
+from biodivdask.methods.tree.tree import grow
 from tests.support import DATA, SOUTH
 
 
@@ -80,7 +80,7 @@ def divide_by_baseline(level, tally):
 
 def search(presence, function, groups, **how):
     began = time.perf_counter()
-    model = Model(Assemblages(presence), function[None], np.ones(1))
+    model = MotifModel(Assemblages(presence), function[None], np.ones(1))
     tree = grow(model, np.zeros(presence.shape[1], int), groups, groups, **how)
     return np.array(tree.groups), time.perf_counter() - began
 

@@ -6,12 +6,14 @@ import llvmlite.binding as llvm
 import numba
 import numpy as np
 
-from biodivdask.communities.fit import fit
-from biodivdask.communities.model import Mixture, Tally
-from biodivdask.compiled.lanes import DOUBLES
-from biodivdask.posterior.sampler import PRIORS, draws
-from biodivdask.simulation.data import simulate_forest
-from biodivdask.simulation.trees import EXPERIMENTS, Virtual, trial
+from biodivdask.methods.compiled.lanes import DOUBLES
+from biodivdask.methods.mixture.maximum.fit import fit
+from biodivdask.methods.mixture.model import Mixture
+from biodivdask.methods.mixture.observing.independent import Independent
+from biodivdask.methods.mixture.posterior.sampler import PRIORS, run_chains
+from biodivdask.methods.mixture.tally import Tally
+from biodivdask.methods.simulation.data import simulate_forest
+from biodivdask.methods.simulation.trees import EXPERIMENTS, Virtual, tree_trial
 
 ARITHMETIC = {
     llvm.get_process_triple(): r"\bv?(?:fn?m(?:add|sub)\d*|mul|add|div)(?:(p)|s)[sd]\b",
@@ -30,9 +32,9 @@ def compiled_afresh():
     numba.njit, rng = recording, np.random.default_rng(0)
     tally = Tally.of(simulate_forest(100, 60, 3).counts)
     for k in 3, 11, 20, 26, 40:  # a fit's width goes by K alone: replicates are shards of their own
-        best = fit(tally, k, 0, 0)
-    draws(tally, Mixture(best.theta, best.phi.T), PRIORS["learned"], 128, rng)
-    trial(Virtual(EXPERIMENTS["microbial"]), 6, rng, true_sigma=3, error=0.1, plots=63)
+        best = fit(Independent(tally), k, 0, 0)
+    run_chains(tally, Mixture(best.theta, best.phi.T), PRIORS["learned"], 128, rng)
+    tree_trial(Virtual(EXPERIMENTS["microbial"]), 6, rng, true_sigma=3, error=0.1, plots=63)
     return [(kernel, signature) for kernel in kernels for signature in kernel.signatures]
 
 

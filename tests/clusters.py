@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from biodivdask.simulation.data import simulate_forest, simulate_function
-from biodivdask.simulation.inventory import write_inventory
+from biodivdask.analyses.simulation.inventory import write_inventory
+from biodivdask.methods.simulation.data import simulate_forest, simulate_function
 
 DASK = Path(sys.executable).with_name("dask")
 STUDY = """

@@ -2,6 +2,8 @@ import gc
 import logging
 import os
 import signal
+import subprocess
+import sys
 import uuid
 
 import numpy as np
@@ -92,9 +94,15 @@ def forest(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def unbroken(forest, tmp_path_factory):
+def unbroken_store(forest, tmp_path_factory):
     folder = tmp_path_factory.mktemp("unbroken")
-    return bd.run_study(write_study(folder, forest), store=folder, workers=1).load()
+    bd.run_study(write_study(folder, forest), store=folder, workers=1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def unbroken(unbroken_store):
+    return bd.open_run(unbroken_store).load()
 
 
 @pytest.fixture(scope="session")
@@ -137,3 +145,16 @@ def trees():
     return pd.DataFrame(
         counts, pd.Index([f"p{n}" for n in range(30)], name="plot"), list("abcdefgh")
     )
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    command = [sys.executable, "-m", "biodivdask", "demo"]
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    return folder / "biodivdask-demo", result.stdout, result.stderr
+
+
+@pytest.fixture(scope="session")
+def demo_run(demo):
+    return bd.open_run(demo[0])

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from scipy import stats
 
 import biodivdask as bd
-from biodivdask.simulation.data import simulate_forest
+from biodivdask.methods.simulation.data import simulate_forest
 
 from . import support
 from .support import halved
@@ -42,6 +43,7 @@ def labels_of(theta, change):
     return np.corrcoef(theta[change.pair.values.astype(int)].T, fitted.T)[:4, 4:].argmax(axis=1) + 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", ["learned", "uniform"])
 def test_more_trees_are_not_change(prior):
     (before, after), theta = surveys(6000, np.arange(6000) % 50)
@@ -59,6 +61,7 @@ def test_more_trees_are_not_change(prior):
         assert shrunk.mean() < -0.005
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prior", "gaps"), [("learned", False), ("uniform", False), ("learned", True)]
 )
@@ -75,6 +78,7 @@ def test_a_decline_of_three_points_is_found(prior, gaps):
     np.testing.assert_allclose(change.pair_change.sum("community"), 0, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decline", [0, 0.05])
 def test_a_leading_species_that_the_baseline_never_surveyed(decline):
     (before, after), theta = surveys(3000, np.zeros(3000, int), decline)
@@ -210,11 +214,15 @@ def test_rhode_island_has_45_pairs(shared):
     source = shared / "fia" / "RI_CSV.zip"
     change = bd.fit_change(source, (2008, 2012), years=(2013, 2017), k="2:5", replicates=2)
     assert change.pairs.to_series().to_dict() == {"RI": 45}
-    assert (change.change_low < change.change_high).all()
+    by_pairs = stats.t.ppf(0.975, 44) * change.pair_change.std("pair", ddof=1) / np.sqrt(45)
+    for margin in change.change_high - change.change, change.change - change.change_low:
+        added_by_phi = margin / by_pairs - 1
+        assert 0.005 < added_by_phi.min() <= added_by_phi.max() < 0.3
     with pytest.raises(bd.InputError, match="keeps one visit"):
         bd.fit_change(bd.read_fia(source), (2008, 2012), years=(2013, 2017))
 
 
+@pytest.mark.slow
 def test_minnesota_has_2268_pairs(minnesota, tmp_path, cli):
     windows = "--baseline", "2003:2007", "--years", "2008:2012"
     status, out, _ = cli(

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from biodivdask.simulation.data import simulate_forest
-from biodivdask.simulation.inventory import write_inventory
+from biodivdask.analyses.simulation.inventory import write_inventory
+from biodivdask.methods.simulation.data import simulate_forest
 
 GOOD = "plot,a,b,c\nx,9,1,0\ny,0,4,7\nz,5,5,1\n"
 

@@ -14,16 +14,18 @@ import xarray as xr
 from distributed import Client, LocalCluster
 
 import biodivdask as bd
-from biodivdask.execution import shards, workers
-from biodivdask.execution.shards import Cost, Runner, Shard
+from biodivdask.engine import workers
+from biodivdask.engine.resources import Resources
+from biodivdask.engine.runner import Runner
+from biodivdask.engine.shards import Cost, Shard
 from biodivdask.progress import Progress
-from biodivdask.resources import TreeResources
 from biodivdask.store.shards import ResultsInMemory
 
 from .clusters import DASK, assert_same_cubes, running, write_study
 from .support import LOOPBACK, PROJECT, free_port, wait_for
 
 
+@pytest.mark.slow
 def test_dask_processes_over_tls_with_everything_on_s3(forest, unbroken, s3, bucket, tmp_path, cli):
     subprocess.run([PROJECT / "deploy" / "make-secrets.sh"], cwd=tmp_path, check=True)
     cert, key, port = tmp_path / "tls" / "cert.pem", tmp_path / "tls" / "key.pem", free_port()
@@ -51,6 +53,7 @@ def test_dask_processes_over_tls_with_everything_on_s3(forest, unbroken, s3, buc
     assert "Nothing has changed" in cli("run", study, "--store", store)[2]
 
 
+@pytest.mark.slow
 def test_an_upload_that_breaks_is_no_run_and_can_be_pruned(forest, s3, bucket, monkeypatch, cli):
     def fit(k):
         return bd.fit_communities(forest, k, 1, intervals="none", store=bucket, workers=1)
@@ -91,9 +94,10 @@ def test_tables_and_zips_are_read_from_s3(shared, s3, bucket, cli):
         assert message in errors
 
 
+@pytest.mark.slow
 def test_the_pods_commands_make_a_cluster_that_grows(forest, unbroken, tmp_path, cli, monkeypatch):
     """With processes in the place of the operator's pods."""
-    from biodivdask.execution import kubernetes
+    from biodivdask.engine.clusters import kubernetes
 
     port, sizes = free_port(), []
 
@@ -154,9 +158,9 @@ def test_a_bad_cluster_is_refused_before_reading(tmp_path, cli, monkeypatch, sec
 
 def test_a_worker_with_other_code_is_refused_by_name(forest, cluster, tmp_path, cli):
     def become_old(dask_worker):
-        import biodivdask.execution.workers
+        import biodivdask.engine.workers
 
-        biodivdask.execution.workers.BUILD = "0.0.9"
+        biodivdask.engine.workers.BUILD = "0.0.9"
 
     with Client(cluster) as client:
         client.run(become_old, workers=[cluster.workers[1].worker_address])
@@ -164,7 +168,7 @@ def test_a_worker_with_other_code_is_refused_by_name(forest, cluster, tmp_path, 
     status, _, errors = cli(*command, "--scheduler", cluster.scheduler_address)
     assert (status, list(tmp_path.glob("shards/K*"))) == (2, [])
     assert errors.endswith(f"need biodivdask {workers.BUILD}, as here, but 1 has 0.0.9.\n")
-    with Runner(ResultsInMemory(), TreeResources(), Progress()) as runner:
+    with Runner(ResultsInMemory(), Resources(), Progress()) as runner:
         runner.client = Client(cluster)  # as if it had joined after the check
         late = runner.submit(abs, 1, workers=[1])
         with runner.client, pytest.raises(bd.InputError, match=r"but 1 has 0\.0\.9"):
@@ -174,26 +178,27 @@ def test_a_worker_with_other_code_is_refused_by_name(forest, cluster, tmp_path, 
 def test_shards_run_at_once_only_as_far_as_memory_allows(monkeypatch):
     def span(_):
         start = time.monotonic()
-        time.sleep(0.15)
+        time.sleep(0.5)
         return {"span": [start, time.monotonic()]}
 
     def most_at_once(memory, **resources):
         results = ResultsInMemory()
-        with Runner(results, TreeResources(**resources), Progress(False)) as runner:
-            runner.compute(
-                span, 0, [Shard(f"{n}-{memory}", {}, Cost(1, memory)) for n in "abcd"], ""
-            )
+        with Runner(results, Resources(**resources), Progress(False)) as runner:
+            shards = [Shard(f"{n}-{memory}", span, {}, Cost(1, memory), n) for n in "abcd"]
+            runner.compute(0, shards, "")
         spans = [results.load(f"{n}-{memory}", "span") for n in "abcd"]
         return max(sum(first <= start < last for first, last in spans) for start, _ in spans)
 
     with LocalCluster(
         n_workers=1, threads_per_worker=4, processes=False, memory_limit="20GB", **LOOPBACK
     ) as big:
-        assert most_at_once(6e9, scheduler=big.scheduler_address) <= 2
+        assert most_at_once(6e9, scheduler=big.scheduler_address) == 2
+        assert most_at_once(1e9, scheduler=big.scheduler_address) == 4
         with pytest.raises(bd.RunError, match=r"needs a worker of 21\.9 GB, and 0 has 20\.0 GB"):
             most_at_once(15e9, scheduler=big.scheduler_address)
-    monkeypatch.setattr(shards, "MEMORY_LIMIT", 4e9)
+    monkeypatch.setattr("biodivdask.engine.runner.MEMORY_LIMIT", 4e9)
     assert most_at_once(2e9, workers=4) == 1
+    assert most_at_once(1e9, workers=4) == 2
 
 
 def test_a_dry_run_counts_the_shards_and_changes_nothing(forest, tmp_path, cli):
@@ -224,6 +229,10 @@ def test_a_dry_run_counts_the_shards_and_changes_nothing(forest, tmp_path, cli):
         (2, 2),
         (2, 2),
     )
+    study.write_text(study.read_text().replace("2:5", "2:3").replace("19", "39"))
+    last = counts()
+    assert {noun: last[noun] for noun in kinds} == {n: (made[k], made[k]) for n, k in kinds.items()}
+    assert last["shuffles"][1] < last["shuffles"][0]
 
 
 def test_two_runs_on_one_store_at_once_both_come_out_right(forest, unbroken, tmp_path):
@@ -237,8 +246,8 @@ def test_two_runs_on_one_store_at_once_both_come_out_right(forest, unbroken, tmp
 
 
 def test_a_scheduler_that_never_gets_a_worker_ends_the_run(forest, monkeypatch):
-    monkeypatch.setattr(shards, "SECONDS_BETWEEN_CHECKS", 0.05)
-    monkeypatch.setattr(shards, "LONGEST_WITHOUT_WORKERS", 0.1)
+    monkeypatch.setattr("biodivdask.engine.runner.SECONDS_BETWEEN_CHECKS", 0.05)
+    monkeypatch.setattr("biodivdask.engine.runner.LONGEST_WITHOUT_WORKERS", 0.1)
     with (
         LocalCluster(n_workers=0, **LOOPBACK) as empty,
         pytest.raises(bd.RunError, match="no workers"),

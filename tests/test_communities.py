@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import biodivdask as bd
-from biodivdask.simulation.data import simulate_forest
+from biodivdask.methods.simulation.data import simulate_forest
 
 from .support import dataset, log_likelihood, plain_em, worst_recovery
 
@@ -115,16 +115,19 @@ def test_a_fit_ignores_which_others_were_asked_for(forest, sweep):
     assert (fit(dataset(forest), k=6, replicates=2, seed=1).heldout != alone.heldout).all()
 
 
-def test_replicates_recover_a_forest_of_the_papers_size():
-    forest = simulate_forest(k=11, seed=1)
-    result = fit(dataset(forest), k=11, replicates=10)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_replicates_recover_a_forest_of_the_papers_size(seed):
+    forest = simulate_forest(k=11, seed=seed)
+    result = fit(dataset(forest), k=[10, 11, 12], replicates=10)
     cosines = [worst_recovery(forest.phi, result.sel(K=11, replicate=r)) for r in range(10)]
     assert sum(cosine > 0.95 for cosine in cosines) >= 9
-    assert result.aic.min() < fit(dataset(forest), k=[10, 12], replicates=2).aic.min()
+    assert result.selected_K == 11
 
 
-def test_a_sweep_on_minnesota(minnesota, tmp_path, cli):
-    options = "--years=2008:2012", "--k=3,8,11,26", "--intervals=none"
+@pytest.mark.slow
+def test_the_whole_sweep_on_minnesota(minnesota, tmp_path, cli):
+    options = "--years=2008:2012", "--intervals=none"
     status, out, _ = cli("communities", minnesota, *options, "--store", tmp_path)
     assert status == 0
     assert "2,611 plots and 66 species" in out
@@ -132,7 +135,7 @@ def test_a_sweep_on_minnesota(minnesota, tmp_path, cli):
         warnings.simplefilter("error")
         [path] = (tmp_path / "runs").iterdir()
         fits = xr.open_datatree(path).load()["communities"]
-    assert fits.theta.shape == (10, 4, 2611, 26)
+    assert fits.theta.shape == (10, 24, 2611, 26)
     assert fits.converged.all()
     for k, best_known in (8, -115_885), (11, -103_038):
         assert fits.log_likelihood.sel(K=k).max() >= best_known

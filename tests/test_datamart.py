@@ -10,9 +10,8 @@ import xarray as xr
 from distributed import Client, get_task_stream
 
 import biodivdask as bd
-from biodivdask.simulation.data import simulate_forest
-from biodivdask.simulation.inventory import write_inventory
-from biodivdask.stages import columns
+from biodivdask.analyses.simulation.inventory import write_inventory
+from biodivdask.methods.simulation.data import simulate_forest
 from biodivdask.study import Study
 
 from .datamart import PAGE, zipped
@@ -173,7 +172,7 @@ def test_latest_in_rhode_island_and_in_a_change(shared):
 def test_states_are_extracted_on_the_workers_and_again_only_when_they_change(
     shared, cluster, tmp_path, cli, monkeypatch
 ):
-    monkeypatch.setattr(columns, "WORTH_A_CLUSTER", 0)
+    monkeypatch.setattr("biodivdask.engine.extracts.WORTH_A_CLUSTER", 0)
     files = [shutil.copy(shared / "fia" / f"{state}_CSV.zip", tmp_path) for state in ("RI", "GU")]
     command = ["communities", *files, "--store", tmp_path / "store", *QUICK[:-2]]
     with Client(cluster) as client, get_task_stream(client) as stream:

@@ -15,9 +15,9 @@ import yaml
 from distributed.cli import dask_scheduler, dask_worker
 
 from biodivdask.cli import main
-from biodivdask.execution.kubernetes import manifest
-from biodivdask.inputs.study_file import read_study
-from biodivdask.resources import Cluster
+from biodivdask.engine.clusters.kubernetes import manifest
+from biodivdask.engine.resources import Cluster
+from biodivdask.study_file import read_study
 
 from .support import PROJECT
 
@@ -100,5 +100,5 @@ def test_the_example_studies_are_valid(tmp_path):
     [inline] = [each["data"]["east.toml"] for each in OBJECTS if each["kind"] == "ConfigMap"]
     (tmp_path / "east.toml").write_text(inline)
     paths = [DEPLOY / "study.toml", DEPLOY / "slurm" / "east.toml", tmp_path / "east.toml"]
-    kinds = [read_study(path, None, None).cluster.kind for path in paths]
+    kinds = [read_study(path).cluster.kind for path in paths]
     assert kinds == ["scheduler", "slurm", "kubernetes"]

@@ -10,8 +10,8 @@ import xarray as xr
 from distributed import Client, get_task_stream
 
 import biodivdask as bd
-from biodivdask.simulation.data import simulate_forest
-from biodivdask.simulation.inventory import write_inventory
+from biodivdask.analyses.simulation.inventory import write_inventory
+from biodivdask.methods.simulation.data import simulate_forest
 
 from .support import alive, listening, wait_for
 
@@ -69,6 +69,7 @@ def test_python_uses_the_current_client_and_leaves_it_open(inventory, cluster, t
         assert executed() - before == 3 + 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("workers", "stop"), [(2, signal.SIGINT), (1, signal.SIGTERM)])
 def test_a_run_listens_on_loopback_only_and_stops_in_the_middle_of_a_shard(
     inventory, tmp_path, workers, stop

@@ -13,10 +13,11 @@ from collections import Counter
 
 import distributed
 import numpy as np
+import pytest
 
 import biodivdask as bd
+from biodivdask.analyses.communities import shards
 from biodivdask.cli import main
-from biodivdask.stages import communities
 from biodivdask.store.folder import Store
 from biodivdask.store.shards import ResultFiles
 
@@ -25,7 +26,7 @@ from .support import LOOPBACK, free_port, wait_for
 
 # Real processes, forked from one that has done the imports.
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload([__name__, "biodivdask.api", "biodivdask.summary.run"])
+FORKS.set_forkserver_preload([__name__, "biodivdask.pipeline", "biodivdask.report.summary"])
 MOMENTS = ["shards/columns-*", "shards/K*", "shards/chains-*", "shards/theta-*", "shards/level-*"]
 MOMENTS += ["shards/subsample*", "shards/shuffles*", "shards/cube-*", "drafts/*/*.zarr"]
 MOMENTS += ["drafts/*/*.zarr/communities/theta/c"]
@@ -65,6 +66,7 @@ class Killable:
             process.kill()
 
 
+@pytest.mark.slow
 def test_every_rerun_after_a_kill_gives_the_unbroken_run(forest, unbroken, tmp_path, cli):
     rng, study, cluster = random.Random(6), write_study(tmp_path, forest), Killable()
     victims = ["driver"] * 10 + rng.sample(["worker", "scheduler"] * 5, 10)
@@ -109,14 +111,14 @@ def test_every_rerun_after_a_kill_gives_the_unbroken_run(forest, unbroken, tmp_p
 
 
 def test_a_failed_shard_is_named_and_the_others_finish(forest, tmp_path, cli, monkeypatch):
-    def failing(tally, k, replicate, seed):
+    def failing(observed, k, replicate, seed):
         if (k, replicate) == (3, 1):
             raise FloatingPointError("overflow")
-        return fit(tally, k=k, replicate=replicate, seed=seed)
+        return fit(observed, k=k, replicate=replicate, seed=seed)
 
-    command, fit = ["run", write_study(tmp_path, forest), "--store", tmp_path], communities.fit
+    command, fit = ["run", write_study(tmp_path, forest), "--store", tmp_path], shards.fit
     with monkeypatch.context() as patch:
-        patch.setattr(communities, "fit", failing)
+        patch.setattr(shards, "fit", failing)
         status, _, errors = cli(*command, "--workers=1")
     assert status == 1
     assert "1 of 4 fits failed" in errors
@@ -142,6 +144,7 @@ def test_no_damaged_byte_of_a_shard_passes_unseen(tmp_path):
     assert refused > 1.5 * len(whole)
 
 
+@pytest.mark.slow
 def test_a_full_disk_harms_no_earlier_run(forest, unbroken, tmp_path, cli, monkeypatch):
     study = write_study(tmp_path, forest)
     first = bd.run_study(study, store=tmp_path, workers=1).attrs["id"]

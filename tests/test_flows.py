@@ -7,15 +7,16 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import filelock
 import psutil
 import pytest
 import requests
 import xarray as xr
 
 import biodivdask as bd
-from biodivdask.inputs.study_file import read_simulation, read_study
+from biodivdask.study_file import read_simulation, read_study
 
-from .support import PROJECT, alive, listening, wait_for
+from .support import PROJECT, alive, free_port, listening, wait_for
 
 pytestmark = pytest.mark.xdist_group("flows")
 STUDY = """
@@ -68,6 +69,7 @@ def ended(home):
     return ask(home, "flow_runs/filter", flow_runs=over, sort="START_TIME_ASC")
 
 
+@pytest.mark.slow
 def test_a_schedule_publishes_skips_and_publishes_again(shared, datamart, study, home, tmp_path):
     command = [sys.executable, "-m", "biodivdask", "schedule", study, "--cron", "* * * * * */3"]
     command += ["--timezone", "America/New_York", "--server-folder", home, "--workers=1"]
@@ -111,6 +113,7 @@ def test_a_schedule_publishes_skips_and_publishes_again(shared, datamart, study,
     assert any("biomass was revised on 68 plots" in summary["data"] for summary in summaries)
 
 
+@pytest.mark.slow
 class TestWithARunningServer:
     @pytest.fixture(scope="class", autouse=True)
     @classmethod
@@ -155,7 +158,7 @@ class TestWithARunningServer:
     ):
         from biodivdask.flows import analyse
 
-        quick = {"report": False, "retries": 2, "retry_minutes": 0.001, "resources": {"workers": 1}}
+        quick = {"retries": 2, "retry_minutes": 0.001, "resources": {"workers": 1}}
         datamart.faults["RI_PLOT.zip"] = [503, 503]
         path = analyse(study, **quick)
         for fault, error, requests_made in [(503, bd.RunError, 3), (404, bd.InputError, 1)]:
@@ -167,13 +170,13 @@ class TestWithARunningServer:
             assert f"DataMart answered {fault}" in ended(home)[-1]["state"]["message"]
         datamart.faults.clear()
         bd.fit_communities(bd.open_run(path)["data"], 1, 1, store=tmp_path / "store")
-        as_in_the_ui = read_study(study, None, None).model_dump(mode="json")
+        as_in_the_ui = read_study(study).model_dump(mode="json")
         assert analyse(as_in_the_ui, **quick) == path
         assert len(bd.runs(tmp_path / "store")) == 2
 
     def test_the_ready_studies_deploy_with_typed_parameters(self, server, home, tmp_path):
         folder = shutil.copytree(PROJECT / "flows", tmp_path / "flows")
-        studies = {path.stem: read_study(path, None, None) for path in folder.glob("*.toml")}
+        studies = {path.stem: read_study(path) for path in folder.glob("*.toml")}
         env = os.environ | server | {"PWD": str(folder)}
         studies |= {p.stem: read_simulation(p, {}) for p in folder.glob("simulations/*.toml")}
         for command in "work-pool create biodivdask --type process", "deploy --all":
@@ -225,5 +228,34 @@ def test_a_bad_schedule_is_refused_before_a_server_starts(study, tmp_path, cli, 
 
 
 def test_the_command_line_does_without_prefect():
-    code = "import sys, biodivdask.cli.studies, biodivdask.api; sys.exit('prefect' in sys.modules)"
+    code = "import sys, biodivdask.cli.studies, biodivdask.api.running\n"
+    code += "sys.exit('prefect' in sys.modules)"
     assert subprocess.call([sys.executable, "-c", code]) == 0
+
+
+@pytest.mark.parametrize(
+    ("given", "lower", "upper"),
+    [
+        ({"NO_PROXY": ".example.org"}, ".example.org,127.0.0.1", ".example.org,127.0.0.1"),
+        ({"no_proxy": "a", "NO_PROXY": "b"}, "a,127.0.0.1", "b,127.0.0.1"),
+        ({"NO_PROXY": "*"}, "*", "*"),
+        ({}, "127.0.0.1", "127.0.0.1"),
+    ],
+)
+def test_our_server_bypasses_a_proxy_and_the_users_exceptions_stay(
+    tmp_path, monkeypatch, given, lower, upper
+):
+    from biodivdask.flows.server import prefect_server
+
+    def exceptions():
+        return {name: os.environ[name] for name in ("no_proxy", "NO_PROXY") if name in os.environ}
+
+    for name in exceptions():
+        monkeypatch.delenv(name)
+    for name, hosts in given.items():
+        monkeypatch.setenv(name, hosts)
+    (tmp_path / "address").write_text(f"http://127.0.0.1:{free_port()}")
+    # While its lock is held, the server is joined and not started.
+    with filelock.FileLock(tmp_path / "lock"), prefect_server(tmp_path, None, may_join=True):
+        assert exceptions() == {"no_proxy": lower, "NO_PROXY": upper}
+    assert exceptions() == given

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import biodivdask as bd
-from biodivdask.simulation.data import simulate_function
+from biodivdask.methods.simulation.data import simulate_function
 
 from .plain_groups import Plain, same_partition
 from .support import members, table_of

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import biodivdask as bd
-from biodivdask.simulation.data import simulate_forest
+from biodivdask.methods.simulation.data import simulate_forest
 
 from .support import halved, table_of, worst_recovery
 

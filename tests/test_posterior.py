@@ -10,15 +10,16 @@ from scipy import signal, sparse, stats
 from scipy.special import gammaln
 
 import biodivdask as bd
-from biodivdask.communities.align import match
-from biodivdask.communities.model import Mixture, Tally
-from biodivdask.posterior import chains as chains_module
-from biodivdask.posterior import sampler
-from biodivdask.posterior.diagnostics import rhat_and_ess
-from biodivdask.posterior.overrelaxation import overrelax
-from biodivdask.posterior.pooling import pool
-from biodivdask.posterior.sampler import PRIORS, sample
-from biodivdask.simulation.data import simulate_forest
+from biodivdask.methods.mixture.align import match
+from biodivdask.methods.mixture.model import Mixture
+from biodivdask.methods.mixture.posterior import chains as chains_module
+from biodivdask.methods.mixture.posterior import sampler
+from biodivdask.methods.mixture.posterior.diagnostics import rhat, tail_ess
+from biodivdask.methods.mixture.posterior.overrelaxation import overrelax
+from biodivdask.methods.mixture.posterior.pooling import pool
+from biodivdask.methods.mixture.posterior.sampler import PRIORS, sample
+from biodivdask.methods.mixture.tally import Tally
+from biodivdask.methods.simulation.data import simulate_forest
 
 from .support import halved, table_of
 
@@ -90,13 +91,14 @@ def integral(request):
     return problem, integrated(*problem)
 
 
-@pytest.mark.parametrize("route", ["individuals", "both"], indirect=True)
+@pytest.mark.slow
 def test_the_sampler_gives_the_integrated_posterior(integral, route, always_learning):
     problem, exact = integral
     for ours, expected in zip(sampled(*problem), exact, strict=True):
         np.testing.assert_allclose(ours, expected, atol=0.008, rtol=0.015)
 
 
+@pytest.mark.slow
 def test_learned_priors_with_missing_cells(always_learning):
     counts = np.array([[4.0, 1, np.nan], [0, 1, 3], [2, 0, 2]])
     for ours, exact in zip(sampled(counts, "learned"), integrated(counts, "learned"), strict=True):
@@ -132,10 +134,9 @@ def true_order(forest, posterior):
     return match(posterior.phi.values[0], forest.phi[:, posterior.species.values.astype(int)])[0]
 
 
-def test_intervals_cover_theta_and_phi_and_alpha_is_learned(forest, posterior):
+def test_intervals_cover_theta_and_alpha_is_learned(forest, posterior):
     order, at_k = true_order(forest, posterior), posterior.sel(K=4)
     assert 0.93 < covered(at_k, forest.theta[:2000, order]) < 0.97
-    assert covered(at_k, forest.phi[order], "phi") > 0.85
     weights = np.geomspace(3, 1, 4)
     np.testing.assert_allclose(at_k.alpha, (0.2 * weights / weights.mean())[order], rtol=0.15)
     assert at_k.pooled_chains == at_k.chains == 32
@@ -145,6 +146,7 @@ def test_intervals_cover_theta_and_phi_and_alpha_is_learned(forest, posterior):
     assert "imputed" not in posterior
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gaps", [False, True])
 def test_intervals_cover_plots_that_are_folded_in(forest, posterior, gaps):
     counts = forest.counts[2000:].toarray()
@@ -154,6 +156,7 @@ def test_intervals_cover_plots_that_are_folded_in(forest, posterior, gaps):
     assert 0.93 < covered(bd.predict(posterior.sel(K=4).transpose(), new), truth) < 0.97
 
 
+@pytest.mark.slow
 def test_intervals_cover_with_half_the_species_missing_in_half_the_plots(forest):
     counts = forest.counts[:2000].toarray()
     partial = halved(counts)
@@ -170,16 +173,43 @@ def test_intervals_cover_with_half_the_species_missing_in_half_the_plots(forest)
     assert imputed[common].sum() == pytest.approx(counts[common].sum(), rel=0.1)
 
 
-def test_deep_counts_are_sampled_and_covered():
+@pytest.mark.slow
+@pytest.mark.parametrize(("plots", "individuals"), [(300, 30), (60, 2000)])
+def test_intervals_cover_95_percent_of_what_the_prior_draws(plots, individuals):
+    """One data set's errors go together, so it takes many to measure a coverage."""
+    coverages = []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        theta, phi = rng.dirichlet(np.full(3, 0.3), plots), rng.dirichlet(np.full(30, 0.3), 3)
+        counts = rng.multinomial(individuals, theta @ phi)
+        data = table_of(counts)
+        result = bd.fit_posterior(data, k=3, replicates=2, starts=1, progress=False).sel(K=3)
+        phi = phi[:, result.species.values.astype(int)]
+        order = match(result.phi.values, phi)[0]
+        coverages.append([covered(result, theta[:, order]), covered(result, phi[order], "phi")])
+    print("COV", np.mean(coverages, axis=0), np.std(coverages, axis=0) / 40**0.5)
+    np.testing.assert_allclose(np.mean(coverages, axis=0), 0.95, atol=0.02)
+
+
+def test_deep_counts_have_the_intervals_of_a_binomial_share():
+    """Communities that share no species leave no doubt of where an individual belongs."""
     rng = np.random.default_rng(0)
-    phi = np.kron(np.eye(3), rng.dirichlet(np.ones(4))) + rng.dirichlet(np.ones(12)) * 0.002
+    phi = np.kron(np.eye(3), rng.dirichlet(np.full(4, 5)))
     theta = rng.dirichlet([0.5] * 3, 150)
     theta[:30] = np.eye(3).repeat(10, axis=0)
-    counts = rng.multinomial(20_000, theta @ (phi / phi.sum(axis=1, keepdims=True)))
+    counts = rng.multinomial(20_000, theta @ phi)
     result = bd.fit_posterior(table_of(counts), k=3, replicates=2).sel(K=3)
-    mixed, truth = result.isel(plot=slice(30, None)), theta[30:, match(result.phi.values, phi)[0]]
-    assert covered(mixed, truth) > 0.85
-    assert (mixed.theta_high - mixed.theta_low).max() < 0.02
+    order = match(result.phi.values, phi)[0]
+    mixed, held = (
+        result.isel(plot=slice(30, None)),
+        counts.reshape(-1, 3, 4).sum(axis=2)[30:, order],
+    )
+    low, high = stats.beta(held + 0.3, 20_000 - held + 0.6).interval(0.95)
+    np.testing.assert_allclose([mixed.theta_low, mixed.theta_high], [low, high], atol=0.002)
+    assert (mixed.theta_high - mixed.theta_low).mean() == pytest.approx(
+        (high - low).mean(), rel=0.03
+    )
+    assert 0.92 < covered(mixed, theta[30:, order]) < 0.98
 
 
 def test_chains_are_aligned_and_another_solution_is_left_out():
@@ -192,21 +222,37 @@ def test_chains_are_aligned_and_another_solution_is_left_out():
         return {"phi": phi / phi.sum(axis=3, keepdims=True), "alpha": phi[..., 0] / 3000}
 
     pooled = pool(ours, [chains(other, ours, ours[::-1], ours), chains(other, other, other)])
-    assert (pooled["chains"], pooled["pooled_chains"]) == (7, 3)
-    np.testing.assert_allclose(pooled["phi"], ours, atol=0.005)
-    np.testing.assert_allclose(pooled["alpha"], [1, 0], atol=0.01)
-    assert pooled["rhat"].max() < 1.05
+    assert (pooled.chains, len(pooled.phi)) == (7, 3)
+    np.testing.assert_allclose(pooled.mean_phi(), ours, atol=0.005)
+    np.testing.assert_allclose(pooled.alpha.mean(axis=(0, 1)), [1, 0], atol=0.01)
+    assert rhat(pooled.phi).max() < 1.05
 
 
 def test_diagnostics_of_a_known_process():
     noise = np.random.default_rng(0).normal(size=(8, 4000, 20))
     draws = signal.lfilter([1], [1, -0.8], noise, axis=1)
-    rhat, ess = rhat_and_ess(draws)
-    assert ess.mean() == pytest.approx(8 * 4000 * 0.2 / 1.8, rel=0.05)
-    assert rhat.max() < 1.01
-    assert rhat_and_ess(draws + 2 * np.arange(8)[:, None, None])[0].min() > 2
+    end, lags = stats.norm.ppf(0.025), 0.8 ** np.arange(1, 60)
+    both_beyond = [stats.multivariate_normal(cov=[[1, r], [r, 1]]).cdf([end, end]) for r in lags]
+    correlations = (np.array(both_beyond) - 0.025**2) / (0.025 * 0.975)
+    assert tail_ess(draws).mean() == pytest.approx(
+        8 * 4000 / (1 + 2 * correlations.sum()), rel=0.08
+    )
+    assert rhat(draws).max() < 1.01
+    assert rhat(draws + 2 * np.arange(8)[:, None, None]).min() > 2
 
 
+def test_rhat_sees_what_means_and_variances_miss():
+    rng = np.random.default_rng(0)
+    wider = rng.normal(size=(4, 500, 5)) * np.array([1, 1, 5, 5])[:, None, None]
+    shifted = rng.standard_cauchy((4, 500, 5)) + np.array([0, 0, 4, 4])[:, None, None]
+    drifting_alone = rng.normal(size=(1, 500, 5)) + np.linspace(0, 5, 500)[:, None]
+    for draws in wider, shifted, drifting_alone:
+        assert rhat(draws).min() > 1.1
+    constant = np.ones((4, 64, 1))
+    assert np.isnan([rhat(constant), tail_ess(constant)]).all()
+
+
+@pytest.mark.slow
 def test_portal_gives_the_published_communities(shared):
     folder = shared / "community"
     result = bd.fit_posterior(folder / "portal_counts_adjusted.csv", k=4).sel(K=4)

@@ -1,6 +1,9 @@
 """Runs of one study over time: names, what changed, stacking, taking turns and pruning."""
 
 import os
+import subprocess
+import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -171,7 +174,7 @@ def test_prune_shows_first_and_spares_live_work_and_the_users_files(survey, tmp_
     assert "Nothing was removed" in plan
     with claimed(Store(store), None, print):
         assert "A run is at work" in cli("prune", "--store", store, "--yes")[2]
-    (elsewhere := store / "live" / "nothing.another-machine.1.0.claim").touch()
+    (elsewhere := store / "live" / "nothing.of-another-machine.claim").touch()
     assert cli("prune", "--store", store, "--yes")[0] == 2
     assert files() == before
 
@@ -206,3 +209,28 @@ def test_a_study_is_the_same_from_any_folder_and_other_analyses_are_never_pruned
     for data in "table.csv", "other.csv", first["data"], first["data"].isel(plot=slice(4)):
         bd.fit_communities(data, 1, 1, store="store", intervals="none")
     assert "runs:" not in cli("prune", "--store=store", "--keep=1")[1]
+
+
+def test_a_killed_run_is_known_for_dead_at_once(tmp_path, cli, monkeypatch):
+    (tmp_path / "store" / "runs").mkdir(parents=True)
+    (tmp_path / "locks").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "locks"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "locks"))
+    code = """
+import sys
+from biodivdask.store.claims import Store, claimed
+with claimed(Store(sys.argv[1]), "forest", print):
+    print("claimed", flush=True)
+    input()
+"""
+    command, prune = (
+        [sys.executable, "-c", code, tmp_path / "store"],
+        ["prune", "--store", tmp_path / "store"],
+    )
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as owner:
+        assert owner.stdout.readline() == b"claimed\n"
+        assert "A run is at work" in cli(*prune)[2]
+        owner.kill()
+        owner.wait()
+    assert cli(*prune)[0] == 0
+    assert [*tmp_path.glob("store/live/*"), *tmp_path.glob("locks/*")] == []

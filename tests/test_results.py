@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
@@ -19,8 +17,9 @@ from matplotlib.colors import to_hex
 from playwright.sync_api import sync_playwright
 
 import biodivdask as bd
-from biodivdask.report.gallery import gallery
-from biodivdask.simulation.data import simulate_forest
+from biodivdask.analyses.listed import exhibits_of
+from biodivdask.display.exhibits import View
+from biodivdask.methods.simulation.data import simulate_forest
 
 from .support import PROJECT, members
 
@@ -28,17 +27,9 @@ pytestmark = pytest.mark.xdist_group("results")
 HOSTILE = ["=1+1", "<b>bold</b>", "<img src=x onerror=alert(1)>", r"$\frac$", '@é,"x"']
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    command = [sys.executable, "-m", "biodivdask", "demo"]
-    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
-    return folder / "biodivdask-demo", result.stdout, result.stderr
-
-
-@pytest.fixture(scope="module")
-def run(demo):
-    return bd.open_run(demo[0])
+@pytest.fixture
+def run(demo_run):
+    return demo_run
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +148,7 @@ def labels_of(figure):
 
 
 def test_every_figure_has_labels_and_none_overlap(run):
-    entries = list(gallery(run))
+    entries = exhibits_of(run, View())
     assert {e.name for e in entries} == set(bd.figures.__all__) - {"colours", "simulation"}
     for entry in entries:
         labels = labels_of(entry.draw())
@@ -212,7 +203,7 @@ def test_the_report_opens_offline_and_shows_hostile_labels_as_text(hostile, cli)
         [],
         0,
     )
-    assert len(widths) == len(list(gallery(bd.open_run(hostile)))) >= 10
+    assert len(widths) == len(exhibits_of(bd.open_run(hostile), View())) >= 10
     assert min(widths) > 300
     assert all(label in text for label in [*HOSTILE, "<script>alert(1)</script>", "-<i>mass"])
     assert text.index("Findings") < text.index("How far to trust") < text.index("Figure 1.")
@@ -255,6 +246,7 @@ def as_objects(array):
     return array.astype(object) if array.dtype.kind == "T" else array
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cubes", "fia", "groups"])
 def test_a_notebook_has_no_outputs_and_runs(demo, name):
     notebook = nbformat.read(PROJECT / "notebooks" / f"{name}.ipynb", 4)

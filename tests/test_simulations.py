@@ -5,8 +5,8 @@ import pytest
 import xarray as xr
 
 import biodivdask as bd
-from biodivdask.simulation.data import bounded_noise, simulate_forest
-from biodivdask.simulation.trees import EXPERIMENTS, Virtual
+from biodivdask.methods.simulation.data import bounded_noise, simulate_forest
+from biodivdask.methods.simulation.trees import EXPERIMENTS, Virtual
 
 from .support import PROJECT, dataset
 
@@ -39,6 +39,7 @@ def test_the_true_groups_have_the_sizes_of_the_real_trees(shared, design, file, 
         assert np.bincount(structure).tolist() == np.bincount(group - 1).tolist()
 
 
+@pytest.mark.slow
 def test_the_structure_is_recovered_as_often_as_in_the_paper(simulate, tmp_path):
     microbial = simulate(STUDIES / "microbial-groups.toml")["groups"]
     assert microbial.recovered.dims == ("true_sigma", "replicate")
@@ -55,7 +56,10 @@ def test_the_turning_points_of_error_and_effort(simulate):
     effort = simulate(STUDIES / "grassland-effort.toml", plots="128,1024")["groups"]
     assert (effort.jaccard.median("replicate") == 1).values.tolist() == [False, True]
     assert effort.jaccard_merged.sel(plots=128).median() == 1
-    assert len(bd.figures.simulation(effort.to_dataset()).axes) == 3
+    _, chosen, jaccard = bd.figures.simulation(effort.to_dataset()).axes
+    for panel, values in (chosen, effort.chosen_sigma), (jaccard, effort.jaccard):
+        expected = np.c_[[128, 1024], values.median("replicate")]
+        np.testing.assert_allclose(panel.lines[0].get_xydata(), expected)
 
 
 def test_a_trial_depends_only_on_its_own_labels(simulate):

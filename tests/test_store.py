@@ -1,6 +1,8 @@
 import hashlib
 import json
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -155,3 +157,42 @@ def test_a_store_of_format_1_opens_whole(store):
     reached = log_likelihood(counts, fit.theta.values, fit.phi.values)
     assert fit.log_likelihood.item() == pytest.approx(reached, abs=1e-4)
     assert list(bd.runs(store)["max_K"]) == [2]
+
+
+def test_listing_the_runs_reads_the_stores_folder_once(data, store, monkeypatch):
+    for seed in range(4):
+        bd.fit_communities(data, k=1, replicates=1, seed=seed, intervals="none", store=store)
+    listings, glob = [], Path.glob
+    monkeypatch.setattr(
+        Path, "glob", lambda path, *more: listings.append(path) or glob(path, *more)
+    )
+    assert len(bd.runs(store)) == 4
+    assert listings == [store / "runs"]
+
+
+def test_a_revised_study_of_format_1_reports_exports_and_goes_on(tmp_path, store, cli):
+    shutil.unpack_archive(PROJECT / "tests" / "stores" / "format-1-revised.zip", tmp_path)
+    run, table = bd.open_run(store).load(), pd.read_csv(tmp_path / "plots.csv")
+    assert set(run) == {"data", "communities", "posterior", "change", "groups", "cube", "revision"}
+    np.testing.assert_array_equal(run["data"].counts, table[table["year"] == 2011].iloc[:, 5:])
+    assert bd.stack_runs(store, "communities/share", selected=True).shape == (2, 2)
+
+    page = bd.write_report(store).read_text()
+    assert f"holds {bd.best_fit(run).share.max().item():.0%} of the individuals" in page
+    assert {"maps", "change_map", "species_tree", "cube"} <= set(re.findall('id="(\\w+)"', page))
+    bd.export(store, tmp_path / "out", "csv,parquet,netcdf,geojson,pdf")
+    for name in "change", "cube", "revision":
+        exported = pd.read_parquet(tmp_path / "out" / f"{name}.parquet")
+        variable = {"change": "change", "cube": "r2_tree", "revision": "drift"}[name]
+        np.testing.assert_array_equal(exported[variable], run[name][variable].values.ravel())
+    assert bd.open_simulation(store, "microbial")["groups"].sizes["replicate"] == 2
+    [prediction] = store.glob("predictions/*")
+    bd.export(prediction, tmp_path / "predicted")
+    theta = pd.read_csv(tmp_path / "predicted" / "prediction_by_plot_community.csv")
+    np.testing.assert_allclose(theta.groupby("plot")["theta"].sum(), np.ones(60), atol=1e-5)
+
+    assert cli("run", tmp_path / "woods.toml", "--workers=1")[0] == 0
+    revision = bd.open_run(store)["revision"]
+    assert revision.attrs["previous"] == run.attrs["id"]
+    assert revision["name"].values.tolist() == run["revision"]["name"].values.tolist()
+    assert revision.drift.max() < 0.01

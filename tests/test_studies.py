@@ -8,8 +8,8 @@ import pytest
 import xarray as xr
 
 import biodivdask as bd
-from biodivdask.simulation.data import simulate_forest
-from biodivdask.simulation.inventory import write_inventory
+from biodivdask.analyses.simulation.inventory import write_inventory
+from biodivdask.methods.simulation.data import simulate_forest
 
 from .plain_groups import Plain, same_partition
 
@@ -123,6 +123,7 @@ def test_a_faulty_study_exits_2_and_names_the_fault(folder, cli, old, new, messa
     assert message in errors
 
 
+@pytest.mark.slow
 def test_minnesotas_basal_area(minnesota, tmp_path, cli):
     (tmp_path / "study.toml").write_text(
         f"inputs = ['{minnesota}']\nstore = 'results'\n[fia]\nyears = [2008, 2012]\n"

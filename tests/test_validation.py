@@ -17,13 +17,14 @@ def client(cluster):
         yield
 
 
+@pytest.mark.slow
 def test_shuffled_cedar_creek_has_one_group(cedar, client):
     mixtures = cedar.isel(plot=cedar.counts.values.sum(axis=1) > 1)
     rng = np.random.default_rng(0)
     shuffles = (
         mixtures.assign(y2004=("plot", rng.permutation(mixtures.y2004))) for _ in range(100)
     )
-    trees = [bd.fit_groups(shuffled, "y2004", replicates=2) for shuffled in shuffles]
+    trees = [bd.fit_groups(shuffled, "y2004") for shuffled in shuffles]
     assert sum(tree.paper_sigma.item() > 1 for tree in trees) >= 80
     assert sum(tree.selected_sigma.item() == 1 for tree in trees) >= 90
     assert np.median([tree.sizes["shuffle"] for tree in trees]) < 40
@@ -42,7 +43,9 @@ def visits(seed, counts=(4,) * 25, effect=0, time="year"):
     return bd.read_table(table, plot=["plot", time], metadata="mass")
 
 
-@pytest.mark.parametrize(("repeats", "counts"), [("keep", (4,) * 25), ("mean", range(1, 17))])
+@pytest.mark.slow
+@pytest.mark.parametrize("counts", [(4,) * 25, range(1, 17)])
+@pytest.mark.parametrize("repeats", ["mean", "keep"])
 def test_repeat_visits_are_not_taken_for_evidence(repeats, counts, client):
     def passes(effect, **location):
         options = {"repeats": repeats, "replicates": 0, "permutations": 19, **location}

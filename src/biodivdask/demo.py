@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .analyses.simulation.inventory import places_of, write_inventory
 from .locations import Location
-from .simulation.data import draw_counts, simulate_forest, simulate_function
-from .simulation.inventory import places_of, write_inventory
-from .simulation.trees import EXPERIMENTS, Virtual
+from .methods.simulation.data import draw_counts, simulate_forest, simulate_function
+from .methods.simulation.trees import EXPERIMENTS, Virtual
 
 COMMUNITIES, DECLINE = 5, 0.2
 STUDY = """\
@@ -39,9 +39,15 @@ class Demo(NamedTuple):
 
 
 def write_demo(folder: Location = "biodivdask-demo", seed: int = 0) -> Demo:
-    """Write simulated FIA tables, a TOML study of them, and a spreadsheet of sown mixtures."""
+    """Write simulated FIA tables, a TOML study of them, and a spreadsheet of sown mixtures.
+
+    Args:
+        folder: Where to write them.
+        seed: Of the simulation, and of the study's fits.
+    """
     folder, rng = Path(folder).expanduser(), np.random.default_rng(seed)
-    paths = [folder / f"simulated-{name}" for name in ("study.toml", "inventory", "mixtures.csv")]
+    study, inventory = folder / "simulated-study.toml", folder / "simulated-inventory"
+    spreadsheet = folder / "simulated-mixtures.csv"
     counts, theta, phi = simulate_forest(plots=1000, species=60, k=COMMUNITIES, seed=seed)
     # The leading species of two communities govern biomass, each as a group of its own.
     keystones = np.unique(phi.argmax(axis=1))[:2]
@@ -50,20 +56,20 @@ def write_demo(folder: Location = "biodivdask-demo", seed: int = 0) -> Demo:
     before = theta * np.where(np.arange(COMMUNITIES) == 0, 1 / (1 - DECLINE), 1)
     earlier = draw_counts(before, phi, counts.sum(axis=1), rng)
     biomass = simulate_function(counts, group, seed=seed)
-    write_inventory(counts, paths[1], biomass, places_of(theta), earlier)
-    paths[0].write_text(STUDY.format(seed=seed))
-    _write_mixtures(paths[2], rng)
+    write_inventory(counts, inventory, biomass, places_of(theta), earlier)
+    study.write_text(STUDY.format(seed=seed))
+    _write_mixtures(spreadsheet, rng)
     truth = (
         f"This data is simulated, from {COMMUNITIES} communities. The one led by species "
         f"{phi[0].argmax() + 1} has declined since the first visits. Biomass depends on whether a "
         f"plot holds species {' and '.join(map(str, keystones + 1))}: with the rest, "
-        f"{len(keystones) + 1} functional groups.\nThe study is {paths[0]}."
+        f"{len(keystones) + 1} functional groups.\nThe study is {study}."
     )
-    return Demo(paths[0], paths[1], paths[2], truth)
+    return Demo(study, inventory, spreadsheet, truth)
 
 
 def _write_mixtures(path: Path, rng: np.random.Generator) -> None:
     model, _ = Virtual(EXPERIMENTS["microbial"]).draw(rng, true_sigma=3, error=0.08, plots=63)
     names = [f"strain {letter}" for letter in "ABCDEF"]
-    table = pd.DataFrame(model.assemblages.presence.toarray() * 1, range(1, 64), names)
+    table = pd.DataFrame(model.assemblages.presence.toarray().astype(int), range(1, 64), names)
     table.assign(activity=model.observed[0].round(3)).to_csv(path, index_label="plot")

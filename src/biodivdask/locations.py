@@ -70,7 +70,9 @@ def writing(place: object) -> Iterator[None]:
         if not is_storage_fault(error):
             raise
         full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        raise (TransientError if is_remote(place) and not full else RunError)(
+        kind = TransientError if is_remote(place) and not full else RunError
+        when = " once there is room" if full else ""
+        raise kind(
             f"Cannot write to {place}: {reason_of(error)}. What was there is unharmed, and the "
-            f"same command continues from it{' once there is room' * full}."
+            f"same command continues from it{when}."
         ) from None

@@ -1,16 +1,38 @@
 """Checking settings: the ways that a value may be written, and plain messages for faults."""
 
+import inspect
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
+from functools import wraps
 from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    ParamSpec,
+    Self,
+    TypeAlias,
+    TypeVar,
+    get_args,
+)
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from .errors import InputError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# As Python functions take them; the types below check them.
+GivenIntegers: TypeAlias = int | str | Iterable[int]
+GivenNumbers: TypeAlias = float | str | Iterable[float]
+GivenNames: TypeAlias = str | int | Iterable[str | int]
+GivenYears: TypeAlias = int | str | tuple[int, int]
 
 
 def _integers(value: Any) -> list[int]:
@@ -45,13 +67,10 @@ def _window(value: Any) -> Any:
 
 def _names(value: Any) -> Any:
     """Codes may be given as numbers."""
-    values = value.split(",") if isinstance(value, str) else value
-    values = [values] if isinstance(values, int | float) else values
-    return (
-        [str(v) if isinstance(v, Real) else v for v in values]
-        if isinstance(values, Iterable) and not isinstance(values, Mapping)
-        else values
-    )
+    values = as_list(value)
+    if isinstance(values, Mapping) or not isinstance(values, Iterable):
+        return values
+    return [str(each) if isinstance(each, Real) else each for each in values]
 
 
 def _paths(value: Any) -> Any:
@@ -81,14 +100,11 @@ def _intervals(value: Any) -> Any:
     return value if isinstance(value, str) and value.isalpha() else _integers(value)
 
 
-def as_numbers(value: Any) -> Any:
-    return (
-        value.split(",")
-        if isinstance(value, str)
-        else [value]
-        if isinstance(value, Real)
-        else value
-    )
+def as_list(value: Any) -> Any:
+    """From "0.1,0.2", or one number."""
+    if isinstance(value, str):
+        return value.split(",")
+    return [value] if isinstance(value, Real) else value
 
 
 def _labelled(value: Any) -> Any:
@@ -110,7 +126,7 @@ Integers = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(_i
 Window = Annotated[tuple[int, int], BeforeValidator(_window)]
 Years = Annotated[tuple[int, int] | Literal["latest"], BeforeValidator(_years)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
-Weights = Annotated[tuple[Annotated[float, Field(gt=0)], ...], BeforeValidator(as_numbers)]
+Weights = Annotated[tuple[Annotated[float, Field(gt=0)], ...], BeforeValidator(as_list)]
 Partition = Annotated[dict[str, str] | Path | None, BeforeValidator(_labelled)]
 Address = Annotated[
     str, BeforeValidator(lambda v: os.fspath(v) if isinstance(v, os.PathLike) else v)
@@ -135,9 +151,9 @@ class Settings(BaseModel):
             # A misspelt key also makes the right one missing, so it comes first.
             fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
             path = [str(part) for part in fault["loc"]]
-            key = next((k for k in (".".join(path[:2]), *path[:1]) if k in cls.names()), "")
+            key = cls._named_by(path)
             if fault["type"] == "extra_forbidden":
-                raise InputError(cls._no_such(".".join(path))) from None
+                raise InputError(_no_such(".".join(path), cls.names())) from None
             if fault["type"] == "missing" and key == ".".join(path):
                 raise InputError(f"The setting {key} is required.") from None
             reason = fault["msg"].removeprefix("Value error, ")
@@ -146,11 +162,9 @@ class Settings(BaseModel):
             raise InputError(f"{key}{shown}: {reason}" if key else reason) from None
 
     @classmethod
-    def take(cls, values: dict[str, Any]) -> Self:
-        """From the values that are this model's own, which are removed."""
-        return cls.checked(
-            **{name: values.pop(name) for name in cls.model_fields if name in values}
-        )
+    def among(cls, values: Mapping[str, Any]) -> Self:
+        """From those of the values that are this model's own, such as a function's arguments."""
+        return cls.checked(**{name: values[name] for name in cls.model_fields if name in values})
 
     @classmethod
     def names(cls) -> list[str]:
@@ -163,12 +177,57 @@ class Settings(BaseModel):
         return names
 
     @classmethod
-    def _no_such(cls, key: str) -> str:
-        section, _, word = key.lower().replace("-", "_").rpartition(".")
-        parts = {name: name.rpartition(".") for name in cls.names()}
-        here = [last for first, _, last in parts.values() if first == section]
-        if close := get_close_matches(word, {last for *_, last in parts.values()}, n=1):
-            named = [name for name, (*_, last) in parts.items() if last == close[0]]
-            meant = [name for name in named if parts[name][0] == section] or named
-            return f"There is no setting {key!r}. Did you mean {' or '.join(meant)}?"
-        return f"There is no setting {key!r}. There are {', '.join(here or cls.model_fields)}."
+    def _named_by(cls, path: list[str]) -> str:
+        """The setting that a fault's path leads to, which may go on into its value."""
+        for name in ".".join(path[:2]), ".".join(path[:1]):
+            if name in cls.names():
+                return name
+        return ""
+
+
+class Windows(NamedTuple):
+    """Two surveys to read out of one input."""
+
+    baseline: tuple[int, int]
+    years: tuple[int, int] | Literal["latest"]
+    time: str  # a table's column
+
+
+class Section(Settings):
+    """The settings of one analysis, and what they ask of the data."""
+
+    counts_individuals: ClassVar[bool] = False
+
+    def columns(self) -> tuple[str, ...]:
+        """Those of a table that it names, and that are therefore no species."""
+        return ()
+
+    def windows(self) -> Windows | None:
+        return None
+
+
+def with_checked_keywords(function: Callable[P, T]) -> Callable[P, T]:
+    """A misspelt keyword is bad input, and gets the hint that it would in a study's file."""
+    known = list(inspect.signature(function).parameters)
+
+    @wraps(function)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> T:
+        for keyword in keywords:
+            if keyword not in known:
+                raise InputError(_no_such(keyword, known))
+        return function(*arguments, **keywords)
+
+    return checked
+
+
+def _no_such(key: str, names: list[str]) -> str:
+    """Keys and names may have their section before them, as in groups.function."""
+    section, _, word = key.lower().replace("-", "_").rpartition(".")
+    words = {name: name.rpartition(".")[2] for name in names}
+    in_section = [name for name in names if name.rpartition(".")[0] == section]
+    if close := get_close_matches(word, set(words.values()), n=1):
+        alike = [name for name in names if words[name] == close[0]]
+        meant = [name for name in alike if name in in_section] or alike
+        return f"There is no setting {key!r}. Did you mean {' or '.join(meant)}?"
+    listed = [words[name] for name in in_section] or [name for name in names if "." not in name]
+    return f"There is no setting {key!r}. There are {', '.join(listed)}."

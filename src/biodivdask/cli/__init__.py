@@ -53,7 +53,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if threading.current_thread() is threading.main_thread():  # so that workers' jobs end too
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        getattr(import_module(f".{COMMANDS[name][0]}", __name__), name)(parsers[name], rest)
+        module, _ = COMMANDS[name]
+        command = getattr(import_module(f".{module}", __name__), name)
+        command(parsers[name], rest)
     except (InputError, RunError) as error:
         print(f"biodivdask: {str(error).strip()}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

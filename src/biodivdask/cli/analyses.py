@@ -3,43 +3,46 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
-from ..execution.forks import prepare_workers
-from ..resources import Resources, TreeResources
+from ..analyses.change.settings import Change
+from ..analyses.communities.settings import Sweep
+from ..analyses.groups.settings import Grouping
+from ..analyses.prediction.settings import Folding
+from ..engine.clusters.forks import prepare_workers
+from ..engine.resources import Resources, Workers
+from ..locations import Location, locate
 from ..settings import Settings
-from ..study import Change, Folding, Grouping, Study, Sweep
+from ..study import Study
 from .flags import add_flags, add_store, parse_study, settings
 
 
 def communities(parser: ArgumentParser, arguments: Sequence[str]) -> None:
-    _method(parser, arguments, Resources, communities=Sweep)
+    _method(parser, arguments, Workers, communities=Sweep)
 
 
 def groups(parser: ArgumentParser, arguments: Sequence[str]) -> None:
-    _method(parser, arguments, TreeResources, groups=Grouping)
+    _method(parser, arguments, Resources, groups=Grouping)
 
 
 def change(parser: ArgumentParser, arguments: Sequence[str]) -> None:
-    _method(parser, arguments, Resources, change=Change, communities=Sweep)
+    _method(parser, arguments, Workers, change=Change, communities=Sweep)
 
 
 def predict(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     add_store(parser)
     parser.add_argument("--run", help="id of the run to fold into (default: the latest)")
-    add_flags(parser, Folding, Resources)
+    add_flags(parser, Folding, Workers)
     study, options = parse_study(parser, arguments, {})
 
-    from ..pipeline import predict_into_store
-    from ..summary.posterior import describe_prediction
+    from ..analyses.prediction.api import publish_prediction
 
-    folding, resources = settings(Folding, options), settings(TreeResources, options)
-    prediction, path = predict_into_store(study, options.run, folding, resources)
-    print(f"{describe_prediction(prediction)}\n\nPrediction: {path}")
+    folding, resources = settings(Folding, options), settings(Resources, options)
+    show(publish_prediction(study, options.store, options.run, folding, resources), "Prediction")
 
 
 def _method(
     parser: ArgumentParser,
     arguments: Sequence[str],
-    resources: type[Resources],
+    resources: type[Workers],
     **sections: type[Settings],
 ) -> None:
     add_store(parser)
@@ -49,14 +52,14 @@ def _method(
 
 def analyse(study: Study, options: Namespace) -> str:
     prepare_workers()
-    from ..pipeline import run_study
+    from ..pipeline import run_pipeline
     from ..progress import Progress
 
-    return run_study(study, settings(TreeResources, options), Progress(), processes=True).path
+    return run_pipeline(study, settings(Resources, options), Progress(), processes=True).path
 
 
-def show(path: str) -> None:
-    from ..store.runs import open_run
-    from ..summary.run import summarise
+def show(path: Location, kind: str = "Run") -> None:
+    from ..report.summary import summarise
+    from ..store.runs import open_published
 
-    print(f"{summarise(open_run(path))}\n\nRun: {path}")
+    print(f"{summarise(open_published(locate(path)))}\n\n{kind}: {path}")

@@ -4,16 +4,16 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from ..errors import InputError
-from ..study import DataMart
+from ..readers.settings import DataMart
 from .flags import add_flags, parse_study, settings
 
 
 def inspect(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     study, _ = parse_study(parser, arguments, {})
 
-    from ..inputs.prepare import prepare_counts
-    from ..inputs.read import read_inputs
-    from ..summary.data import describe_data
+    from ..data.checks import prepare_counts
+    from ..display.account import describe_data
+    from ..readers.inputs import read_inputs
 
     [data] = read_inputs(study)
     print(describe_data(*prepare_counts(data, individuals=False)))
@@ -30,6 +30,6 @@ def fia(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     add_flags(parser, DataMart)
     options = parser.parse_intermixed_args(arguments)
 
-    from ..inputs.fetch import fetch_fia
+    from ..readers.api import fetch_fia
 
     print(*fetch_fia(*options.states, **dict(settings(DataMart, options))), sep="\n")

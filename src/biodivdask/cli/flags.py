@@ -4,8 +4,9 @@ import argparse
 from collections.abc import Container, Mapping, Sequence
 from typing import TypeVar
 
+from ..readers.settings import Coverage, DataMart, FiaFilter, Filters, TableLayout
 from ..settings import Settings
-from ..study import Coverage, DataMart, FiaFilter, Filters, Study, TableLayout
+from ..study import Study
 
 S = TypeVar("S", bound=Settings)
 
@@ -18,8 +19,11 @@ def add_flags(
         for name, field in model.model_fields.items():
             if name in taken:
                 continue
-            default = f"{field.default:g}" if type(field.default) in (int, float) else field.default
-            shown = f" (default: {default})" if isinstance(default, str) else ""
+            shown = ""
+            if isinstance(field.default, str):
+                shown = f" (default: {field.default})"
+            elif type(field.default) in (int, float):
+                shown = f" (default: {field.default:g})"
             group.add_argument(
                 "--" + name.replace("_", "-"),
                 action="store_true" if field.annotation is bool else "store",
@@ -34,7 +38,7 @@ def add_store(parser: argparse.ArgumentParser) -> None:
 
 
 def settings(model: type[S], options: argparse.Namespace, taken: Container[str] = ()) -> S:
-    return model.take({name: value for name, value in vars(options).items() if name not in taken})
+    return model.among({name: value for name, value in vars(options).items() if name not in taken})
 
 
 def parse_study(

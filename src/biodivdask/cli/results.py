@@ -11,7 +11,7 @@ def runs(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     add_store(parser)
     options = parser.parse_args(arguments)
 
-    from ..store.runs import runs
+    from ..report.listing import runs
 
     table = runs(options.store).reset_index().dropna(axis=1, how="all").astype(object).fillna("-")
     print(table.to_string(index=False) if len(table) else f"There is no run in {options.store}.")
@@ -39,19 +39,16 @@ def export(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace files of the same names")
     options = parser.parse_args(arguments)
 
+    from ..api.opening import open_run, open_simulation
     from ..report.export import export
-    from ..store.runs import open_run, open_simulation
 
-    simulation, choices = (
-        options.simulation,
-        {n: getattr(options, n) for n in ("k", "sigma", "overwrite")},
-    )
-    run = (
-        open_simulation(options.store, simulation)
-        if simulation
-        else open_run(options.store, options.run)
-    )
-    print(*export(run, options.out, options.format, **choices), sep="\n")
+    if options.simulation:
+        run = open_simulation(options.store, options.simulation)
+    else:
+        run = open_run(options.store, options.run)
+    k, sigma, overwrite = options.k, options.sigma, options.overwrite
+    files = export(run, options.out, options.format, k=k, sigma=sigma, overwrite=overwrite)
+    print(*files, sep="\n")
 
 
 def _add_run(parser: ArgumentParser) -> None:
@@ -67,10 +64,11 @@ def prune(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     parser.add_argument("--yes", action="store_true", help="remove without asking")
     options = parser.parse_args(arguments)
 
-    from ..store.prune import Pruning
+    from ..report.listing import planned_pruning
 
-    pruning = Pruning(options.store, options.keep)
-    print((plan := pruning.describe()) or "There is nothing to remove.", flush=True)
+    pruning = planned_pruning(options.store, options.keep)
+    plan = pruning.describe()
+    print(plan or "There is nothing to remove.", flush=True)
     if not plan:
         return
     if options.yes or (sys.stdin.isatty() and input("Remove? [y/N] ").lower() in ("y", "yes")):

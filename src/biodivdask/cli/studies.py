@@ -4,11 +4,11 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..analyses.communities.settings import Sweep
+from ..analyses.simulation.settings import Variation
+from ..engine.clusters.forks import prepare_workers
+from ..engine.resources import Resources, Schedule, Server, Workers
 from ..errors import InputError
-from ..execution.forks import prepare_workers
-from ..resources import Resources, Schedule, Server, TreeResources
-from ..simulation_study import Simulation, Variation
-from ..study import Sweep
 from .analyses import analyse, show
 from .flags import add_flags, settings
 
@@ -21,24 +21,22 @@ def run(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="show the shards, and estimate time and memory"
     )
-    add_flags(parser, TreeResources, Server)
+    add_flags(parser, Resources, Server)
     options = parser.parse_args(arguments)
 
     prepare_workers()
-    from ..inputs.study_file import read_study
+    from ..study_file import read_study
 
-    study, server = (
-        read_study(options.study, options.seed, options.store),
-        settings(Server, options),
-    )
+    study = read_study(options.study, options.seed, options.store)
+    server = settings(Server, options)
     if options.dry_run:
-        from ..dry_run import dry_run
+        from ..pipeline import try_pipeline
 
-        print(dry_run(study, settings(TreeResources, options)))
+        print(try_pipeline(study, settings(Resources, options)))
     elif options.prefect:
         from ..flows.serve import run_flow
 
-        show(run_flow(study, settings(TreeResources, options), server))
+        show(run_flow(study, settings(Resources, options), server))
     elif server != Server():
         raise InputError("--server-folder and --port need --prefect.")
     else:
@@ -47,9 +45,9 @@ def run(parser: ArgumentParser, arguments: Sequence[str]) -> None:
 
 def schedule(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     parser.add_argument("study", type=Path, metavar="STUDY.toml")
-    add_flags(parser, Schedule, TreeResources, Server)
+    add_flags(parser, Schedule, Resources, Server)
     options = parser.parse_args(arguments)
-    timing, resources = settings(Schedule, options), settings(TreeResources, options)
+    timing, resources = settings(Schedule, options), settings(Resources, options)
 
     from ..flows.serve import serve_study
 
@@ -62,27 +60,22 @@ def simulate(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     )
     parser.add_argument("--store", metavar="DIR", help="for the results; for power, of the run")
     parser.add_argument("--prefect", action="store_true", help="run it as a Prefect flow")
-    add_flags(parser, Variation, Resources, Server)
+    add_flags(parser, Variation, Workers, Server)
     options = parser.parse_args(arguments)
 
     prepare_workers()
-    from ..inputs.study_file import read_simulation
+    from ..analyses.simulation.designs import run_simulation
     from ..progress import Progress
-    from ..simulating import run_simulation
-    from ..store.runs import open_simulation
-    from ..summary.simulation import summarise_simulation
+    from ..study_file import read_simulation
 
-    given = {
-        n: v for n, v in vars(options).items() if n in Simulation.model_fields and v is not None
-    }
-    study, resources = read_simulation(options.study, given), settings(TreeResources, options)
+    study, resources = read_simulation(options.study, vars(options)), settings(Resources, options)
     if options.prefect:
         from ..flows.serve import run_flow
 
         path = run_flow(study, resources, settings(Server, options))
     else:
         path = str(run_simulation(study, resources, Progress(), processes=True))
-    print(f"{summarise_simulation(open_simulation(path))}\n\nSimulation: {path}")
+    show(path, "Simulation")
 
 
 def demo(parser: ArgumentParser, arguments: Sequence[str]) -> None:
@@ -90,13 +83,13 @@ def demo(parser: ArgumentParser, arguments: Sequence[str]) -> None:
         "--store", default="biodivdask-demo", metavar="DIR", help="default: %(default)s"
     )
     parser.add_argument("--seed", default=0, help="seed of the simulation and the fits")
-    add_flags(parser, Resources)
+    add_flags(parser, Workers)
     options = parser.parse_args(arguments)
 
     from ..demo import write_demo
-    from ..inputs.study_file import read_study
     from ..report.page import write_report
     from ..store.folder import Store
+    from ..study_file import read_study
 
     store, seed = Store(options.store), Sweep.checked(seed=options.seed).seed
     store.require_writable()
@@ -104,5 +97,6 @@ def demo(parser: ArgumentParser, arguments: Sequence[str]) -> None:
         raise InputError("The demo writes its data beside its results, so it needs a folder.")
     written = write_demo(store.root, seed)
     print(f"{written.truth}\n")
-    show(path := analyse(read_study(written.study, None, store.root), options))
+    path = analyse(read_study(written.study, store=store.root), options)
+    show(path)
     print(f"Report: {write_report(path)}")

@@ -20,18 +20,18 @@ from prefect.schedules import Cron
 from prefect.schedules import Schedule as PrefectSchedule
 from prefect.server.schemas.schedules import CronSchedule
 
+from ..analyses.simulation.settings import Simulation
+from ..engine.publishing import writable_store
+from ..engine.resources import Resources, Schedule, Server
 from ..errors import InputError
-from ..inputs.study_file import read_study
-from ..pipeline import store_of
-from ..resources import Schedule, Server, TreeResources
-from ..simulation_study import Simulation
 from ..study import Study
+from ..study_file import read_study
 from .server import prefect_server
 from .simulation import simulate
 from .study import analyse
 
 
-def run_flow(study: Study | Simulation, resources: TreeResources, server: Server) -> str:
+def run_flow(study: Study | Simulation, resources: Resources, server: Server) -> str:
     """Someone is watching, so an outage ends the command, and its error is printed once."""
     name = _deployment_name(study)
     for handler in logging.getLogger().handlers + logging.getLogger("prefect.flow_runs").handlers:
@@ -43,9 +43,10 @@ def run_flow(study: Study | Simulation, resources: TreeResources, server: Server
         return analyse(study, resources, processes=True, report=False, retries=0)
 
 
-def serve_study(path: Path, timing: Schedule, resources: TreeResources, server: Server) -> None:
+def serve_study(path: Path, timing: Schedule, resources: Resources, server: Server) -> None:
     """Serve until stopped. The schedule is paused then, and resumes with the same command."""
-    name, (when, first) = _deployment_name(read_study(path, None, None)), _cron(timing)
+    name = _deployment_name(read_study(path))
+    when, first = _cron(timing)
     with prefect_server(_folder(server, name), server.port, may_join=False):
         parameters = {
             "study": str(path.absolute()),
@@ -89,7 +90,7 @@ def _cron(timing: Schedule) -> tuple[PrefectSchedule, datetime]:
 
 def _deployment_name(study: Study | Simulation) -> str:
     """Two studies of one name on a server must not replace each other."""
-    root = store_of(study).root.absolute()
+    root = writable_store(study.store).root.absolute()
     readable = re.sub(r"\W+", "-", study.name or "").strip("-")[:60] or "study"
     return f"{readable}-{hashlib.sha256(f'{study.name} {root}'.encode()).hexdigest()[:6]}"
 

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import filelock
 import requests
@@ -143,13 +144,33 @@ def _healthy(url: str) -> bool:
 
 @contextmanager
 def _using(url: str, password: str) -> Iterator[None]:
-    for name in "no_proxy", "NO_PROXY":  # nor should it see the password
-        os.environ[name] = ",".join(filter(None, [os.environ.get(name.lower()), "127.0.0.1"]))
-    with temporary_settings(
-        {PREFECT_API_URL: f"{url}/api", PREFECT_UI_URL: url, PREFECT_API_AUTH_STRING: password}
-    ):
+    settings: dict[Any, str] = {
+        PREFECT_API_URL: f"{url}/api",
+        PREFECT_UI_URL: url,
+        PREFECT_API_AUTH_STRING: password,
+    }
+    with _loopback_unproxied(), temporary_settings(settings):
         try:
             yield
         finally:
             APILogWorker.drain_all(timeout=10)
             EventsWorker.drain_all(timeout=10)
+
+
+@contextmanager
+def _loopback_unproxied() -> Iterator[None]:
+    """A proxy must not see the password. Programs differ in which spelling they read."""
+    before = {name: os.environ.get(name) for name in ("no_proxy", "NO_PROXY")}
+    for name, own in before.items():
+        hosts = own or before["no_proxy"] or before["NO_PROXY"] or ""
+        if hosts.strip() != "*":  # which means every host only if it stands alone
+            hosts = f"{hosts},127.0.0.1".lstrip(",")
+        os.environ[name] = hosts
+    try:
+        yield
+    finally:
+        for name, own in before.items():
+            if own is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = own

@@ -4,18 +4,18 @@ from pathlib import Path
 
 from prefect import flow
 
-from ..inputs.study_file import read_simulation
-from ..resources import TreeResources
-from ..simulating import run_simulation
-from ..simulation_study import Simulation
-from ..store.runs import open_simulation
-from ..summary.simulation import summarise_simulation
+from ..analyses.simulation.designs import run_simulation
+from ..analyses.simulation.queries import open_trials
+from ..analyses.simulation.settings import Simulation
+from ..engine.resources import Resources
+from ..report.summary import summarise
+from ..study_file import read_simulation
 from .progress import FlowProgress, record_summary
 
 
 @flow(name="biodivdask-simulation", persist_result=False)
 def simulate(
-    study: Path | Simulation, resources: TreeResources | None = None, processes: bool = False
+    study: Path | Simulation, resources: Resources | None = None, processes: bool = False
 ) -> str:
     """Run a simulation study, and give the path of its cube.
 
@@ -26,8 +26,6 @@ def simulate(
     """
     study = read_simulation(study, {}) if isinstance(study, Path) else study
     progress = FlowProgress(retries=2, retry_minutes=1)
-    path = str(run_simulation(study, resources or TreeResources(), progress, processes))
-    progress.stage(
-        "report", lambda: record_summary(summarise_simulation(open_simulation(path)), path)
-    )
+    path = str(run_simulation(study, resources or Resources(), progress, processes))
+    progress.stage("report", lambda: record_summary(summarise(open_trials(path)), path))
     return path

@@ -8,18 +8,19 @@ from prefect import flow, get_run_logger
 from prefect.states import Completed
 from pydantic import Field
 
-from ..inputs.study_file import read_study
-from ..pipeline import UNCHANGED, Outcome, run_study, store_of
-from ..resources import TreeResources
+from ..engine.publishing import UNCHANGED, Outcome
+from ..engine.resources import Resources
+from ..pipeline import run_pipeline, store_of
+from ..report.summary import summarise
 from ..study import Study
-from ..summary.run import summarise
+from ..study_file import read_study
 from .progress import FlowProgress, record_summary
 
 
 @flow(name="biodivdask", persist_result=False)
 def analyse(
     study: Path | Study,
-    resources: TreeResources | None = None,
+    resources: Resources | None = None,
     processes: bool = False,
     report: bool = True,
     retries: Annotated[int, Field(ge=0, le=10)] = 3,
@@ -36,10 +37,10 @@ def analyse(
         retry_minutes: The wait before the first repeat. Each further one waits twice as long.
     """
     if isinstance(study, Path):
-        study = read_study(study.expanduser(), None, None)
+        study = read_study(study.expanduser())
     progress = FlowProgress(retries, retry_minutes)
-    outcome = run_study(
-        study, resources or TreeResources(), progress, processes, unattended_since=time.time()
+    outcome = run_pipeline(
+        study, resources or Resources(), progress, processes, unattended_since=time.time()
     )
     page = store_of(study).report(outcome.run.attrs["id"])
     if outcome.new or (report and not page.exists()):

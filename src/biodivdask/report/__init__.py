@@ -1,1 +1,1 @@
-"""What leaves the store: the HTML page, and exported tables and figures."""
+"""What leaves the store: the summary, the page and the exports, as loops over the analyses."""

@@ -11,14 +11,18 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..analyses.listed import ANALYSES, analyses_in, exhibits_of
+from ..data.dataset import sparse_counts
+from ..data.roles import map_points
+from ..data.variables import plot_variables
+from ..display.exhibits import View
+from ..display.tidy import NamedTables, beside_plots
 from ..errors import InputError, some
 from ..locations import Location, is_remote, locate, reaching, writing
-from ..queries.communities import best_fit, coordinates, plot_table
-from ..queries.groups import level_of
-from ..queries.parts import part, parts
-from ..store.runs import open_run, open_simulation
-from .gallery import gallery
-from .tables import tables
+from ..settings import as_list
+from ..store.folder import is_result
+from ..store.runs import open_published, open_stored
+from ..store.schema import DATA
 
 FORMATS = ("csv", "parquet", "netcdf", "geojson", "svg", "pdf")
 # What a spreadsheet would take for a formula. A plain number is none.
@@ -34,33 +38,32 @@ def export(
     sigma: int | None = None,
     overwrite: bool = False,
 ) -> list[Path]:
-    """Write a run or a simulation into the folder `out`, and give the files.
+    """Write a result as files into the folder `out`, and give the files.
 
-    The formats are csv, parquet, netcdf, geojson, svg and pdf. NetCDF has the whole run; the
-    others have the best fit at `k` and the groups at `sigma`, by default the selected ones.
+    Args:
+        run: An opened result, its path, or a store for its latest run.
+        out: A folder on this machine.
+        formats: Any of csv, parquet, netcdf, geojson, svg and pdf. NetCDF has the whole run.
+        k: The K that the others show. By default, the selected one.
+        sigma: Likewise.
+        overwrite: Whether to replace files of the same names.
     """
-    formats = [
-        each.strip().lower()
-        for each in (formats.split(",") if isinstance(formats, str) else formats)
-    ]
+    formats = [each.strip().lower() for each in as_list(formats)]
     if unknown := set(formats) - set(FORMATS):
         raise InputError(f"There is no format {some(unknown)}. There are {', '.join(FORMATS)}.")
     if not isinstance(run, xr.DataTree):
-        run = open_simulation(run) if locate(run).parent.name == "simulations" else open_run(run)
-    if k is not None:
-        best_fit(run, k)
-    if sigma is not None:
-        level_of(part(run, "groups"), sigma)
-    if "geojson" in formats and coordinates(part(run, "data")) is None:
-        raise InputError(
-            "GeoJSON needs the plots' `lat` and `lon` in degrees. Read them as metadata."
-        )
+        run = _open(run)
+    view = View(k, sigma)
+    for analysis in ANALYSES:
+        analysis.check_view(run, view)
+    if "geojson" in formats:
+        map_points(DATA.of(run))  # to fail now
     if is_remote(out):
         raise InputError("Export to a folder on this machine.")
     with reaching(folder := locate(out), "write to"):
         folder.mkdir(parents=True, exist_ok=True)
     with writing(folder), tempfile.TemporaryDirectory(dir=folder, prefix=".exporting-") as scratch:
-        _write(run, Path(scratch), formats, k, sigma)
+        _write(run, Path(scratch), formats, view)
         names = sorted(path.name for path in Path(scratch).iterdir())
         if not overwrite and (taken := [name for name in names if (folder / name).exists()]):
             raise InputError(
@@ -69,30 +72,63 @@ def export(
         return [Path(shutil.move(Path(scratch, name), folder / name)) for name in names]
 
 
-def _write(
-    run: xr.DataTree, folder: Path, formats: list[str], k: int | None, sigma: int | None
-) -> None:
-    for name, table in tables(run, k, sigma) if {"csv", "parquet"} & set(formats) else ():
-        if "csv" in formats:
-            _write_csv(table, folder / f"{name}.csv")
-        if "parquet" in formats:
-            table.to_parquet(folder / f"{name}.parquet", index=False)
+def _open(location: Location) -> xr.DataTree:
+    path = locate(location)
+    if any(is_result(path, analysis.folder) for analysis in ANALYSES):
+        return open_published(path)
+    return open_stored(location)
+
+
+def _write(run: xr.DataTree, folder: Path, formats: list[str], view: View) -> None:
+    if "csv" in formats or "parquet" in formats:
+        for name, table in _tables(run, view):
+            if "csv" in formats:
+                _write_csv(table, folder / f"{name}.csv")
+            if "parquet" in formats:
+                table.to_parquet(folder / f"{name}.parquet", index=False)
     if "netcdf" in formats:
         _write_netcdf(run, folder / "run.nc")
     if "geojson" in formats:
-        _write_geojson(run, k, folder / "plots.geojson")
-    for entry in gallery(run, k, sigma) if (kinds := {"svg", "pdf"} & set(formats)) else ():
-        figure = entry.draw()
-        for kind in kinds:
-            figure.savefig(folder / f"{entry.name}.{kind}")
+        _write_geojson(run, view, folder / "plots.geojson")
+    if kinds := {"svg", "pdf"} & set(formats):
+        for exhibit in exhibits_of(run, view):
+            figure = exhibit.draw()
+            for kind in kinds:
+                figure.savefig(folder / f"{exhibit.name}.{kind}")
+
+
+def _tables(run: xr.DataTree, view: View) -> NamedTables:
+    if (data := DATA.find(run)) is not None:
+        yield "plots", _plots(run, view)
+        yield "counts", _counts(data)
+    for analysis in analyses_in(run):
+        yield from analysis.tables(run, view)
+
+
+def _plots(run: xr.DataTree, view: View) -> pd.DataFrame:
+    table = plot_variables(DATA.of(run))
+    for analysis in analyses_in(run):
+        for columns in analysis.by_plot(run, view):
+            table = beside_plots(table, columns)
+    return table.reset_index()
+
+
+def _counts(data: xr.Dataset) -> pd.DataFrame:
+    cells = sparse_counts(data).tocoo()
+    columns = {
+        "plot": pd.Categorical.from_codes(cells.row, data["plot"].values),
+        "species": pd.Categorical.from_codes(cells.col, data["species"].values),
+        "count": cells.data,
+    }
+    return pd.DataFrame(columns)
 
 
 def _write_csv(table: pd.DataFrame, path: Path) -> None:
     def as_text(labels: pd.Index) -> pd.Index:
         return labels.where(~labels.astype(object).str.match(_FORMULA, na=False), "'" + labels)
 
-    table = table.set_axis(names := as_text(table.columns.astype(str)), axis=1)
-    ascii_only = "".join(names).isascii()
+    table = table.set_axis(as_text(table.columns.astype(str)), axis=1)
+    ascii_only = "".join(table.columns).isascii()
     for name in table.select_dtypes(["str", "object", "category"]):
         codes, labels = pd.factorize(table[name].astype(str), use_na_sentinel=False)
         table[name] = as_text(labels)[codes]
@@ -106,33 +142,26 @@ def _write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def _write_netcdf(run: xr.DataTree, path: Path) -> None:
     xr.Dataset(attrs=run.attrs).to_netcdf(path, engine="h5netcdf")
-    for name, group in parts(run).items():
-        group = group.copy()
-        for key, variable in list(group.variables.items()):
+    for name, child in run.children.items():
+        part = child.to_dataset().copy()
+        for key, variable in list(part.variables.items()):
             chunks = variable.encoding.get("preferred_chunks", {})
             variable.encoding = {}
             if variable.dtype.kind == "T":
-                group[key] = variable.astype(object)
+                part[key] = variable.astype(object)
             elif variable.ndim > 1 and variable.size:
-                group[key] = variable.chunk(chunks)
+                part[key] = variable.chunk(chunks)
                 sizes = tuple(min(chunks.get(d, n), n) for d, n in variable.sizes.items())
-                group[key].encoding = {"zlib": True, "complevel": 1, "chunksizes": sizes}
-        writes = group.to_netcdf(path, "a", group=name, engine="h5netcdf", compute=False)
+                part[key].encoding = {"zlib": True, "complevel": 1, "chunksizes": sizes}
+        writes = part.to_netcdf(path, "a", group=name, engine="h5netcdf", compute=False)
         writes.compute(scheduler="synchronous")
 
 
-def _write_geojson(run: xr.DataTree, k: int | None, path: Path) -> None:
-    table = plot_table(run, k).reset_index()
+def _write_geojson(run: xr.DataTree, view: View, path: Path) -> None:
+    table = _plots(run, view)
     rows = json.loads(table.to_json(orient="records", date_format="iso", double_precision=15))
-    places = np.transpose(coordinates(part(run, "data")))  # type: ignore[arg-type]
-    features = [
-        {
-            "type": "Feature",
-            "geometry": {"type": "Point", "coordinates": at.tolist()}
-            if np.isfinite(at).all()
-            else None,
-            "properties": row,
-        }
-        for row, at in zip(rows, places, strict=True)
-    ]
+    features = []
+    for row, at in zip(rows, map_points(DATA.of(run)), strict=True):
+        point = {"type": "Point", "coordinates": at.tolist()} if np.isfinite(at).all() else None
+        features.append({"type": "Feature", "geometry": point, "properties": row})
     path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))

@@ -2,20 +2,23 @@
 
 A claim is an empty file, which works on object storage too, where there are no locks. Whoever
 writes one and then finds no rival has the turn. Two that find each other both step back.
+
+A claim is renewed while its owner lives, so any machine can tell a dead one by its age. The owner
+also holds a lock on its own machine, where a dead claim is therefore known at once.
 """
 
 import hashlib
 import os
 import random
 import secrets
-import socket
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import psutil
+import filelock
 
 from ..errors import InputError, RunError
 from ..locations import writing
@@ -28,15 +31,16 @@ RENEWED, EXPIRES = 20, 300  # seconds; a claim from another machine is judged by
 @contextmanager
 def claimed(store: Store, study: str | None, say: Callable[[str], None]) -> Iterator[None]:
     """Wait for other runs of this study, and for `prune`. Runs with no study never take turns."""
-    scope, unused = _short(study) if study else NOTHING, not store.root.exists()
-    if not (claim := _try(store, scope)):
-        say("Waiting for another run of this study, or for `prune`, to end.")
-    while not claim:
-        time.sleep(random.uniform(0.2, 2))
-        claim = _try(store, scope)
+    scope = hashlib.sha256(study.encode()).hexdigest()[:12] if study else NOTHING
+    unused = not store.root.exists()
     try:
-        with _renewing(claim):
-            yield
+        with _own_claim(store, scope) as claim:
+            if not _try(store, claim):
+                say("Waiting for another run of this study, or for `prune`, to end.")
+                while not _try(store, claim):
+                    time.sleep(random.uniform(0.2, 2))
+            with _renewing(claim):
+                yield
     finally:
         if unused and not store.remote:  # bad input leaves nothing behind
             with suppress(OSError):
@@ -46,44 +50,70 @@ def claimed(store: Store, study: str | None, say: Callable[[str], None]) -> Iter
 
 @contextmanager
 def claimed_whole(store: Store) -> Iterator[None]:
-    if not (claim := _try(store, EVERYTHING)):
-        raise InputError(f"A run is at work in {store.root}. Try again when it has ended.")
-    with _renewing(claim):
-        yield
+    with _own_claim(store, EVERYTHING) as claim:
+        if not _try(store, claim):
+            raise InputError(f"A run is at work in {store.root}. Try again when it has ended.")
+        with _renewing(claim):
+            yield
 
 
-def _try(store: Store, scope: str) -> Path | None:
-    own = store.live / f"{scope}.{_machine()}.{os.getpid()}.{secrets.token_hex(4)}.claim"
+@contextmanager
+def _own_claim(store: Store, scope: str) -> Iterator[Path]:
+    """Its path, with its lock held. It is not written yet."""
+    claim = store.live / f"{scope}.{secrets.token_hex(12)}.claim"
+    try:
+        with filelock.FileLock(_lock_of(claim), mode=0o600):
+            try:
+                yield claim
+            finally:
+                with suppress(RunError), writing(claim):
+                    claim.unlink(missing_ok=True)
+    finally:
+        _lock_of(claim).unlink(missing_ok=True)
+
+
+def _lock_of(claim: Path) -> Path:
+    return Path(tempfile.gettempdir(), f"biodivdask-{claim.stem}.lock")
+
+
+def _try(store: Store, claim: Path) -> bool:
     with writing(store.root):
         try:
-            store.touch(own)
+            store.touch(claim)
         except FileNotFoundError:  # another run has just tidied the folder away
-            return None
-    now = own.stat().st_mtime  # by the store's clock, as the others are
-    for other in store.live.glob("*.*.[0-9]*.*.claim"):
-        scopes = {scope, other.name.partition(".")[0]}
-        if other.name != own.name and not _alive(other, now):
+            return False
+    now = claim.stat().st_mtime  # by the store's clock, as the others are
+    for other in store.live.glob("*.*.claim"):
+        if other.name == claim.name:
+            continue
+        if not _is_alive(other, now):
             other.unlink(missing_ok=True)
-        elif other.name != own.name and (EVERYTHING in scopes or scopes == {scope} != {NOTHING}):
-            own.unlink(missing_ok=True)
-            return None
-    return own
+        elif _are_rivals(claim, other):
+            claim.unlink(missing_ok=True)
+            return False
+    return True
 
 
-def _alive(claim: Path, now: float) -> bool:
-    _, machine, pid, *_ = claim.name.split(".")
+def _are_rivals(claim: Path, other: Path) -> bool:
+    ours, theirs = (each.name.partition(".")[0] for each in (claim, other))
+    of_one_study = ours == theirs and ours != NOTHING
+    return of_one_study or EVERYTHING in (ours, theirs)
+
+
+def _is_alive(claim: Path, now: float) -> bool:
+    lock = _lock_of(claim)
+    if not os.access(lock, os.W_OK):  # it is another machine's, or another account's
+        try:
+            return now - claim.stat().st_mtime < EXPIRES
+        except FileNotFoundError:
+            return False
     try:
-        renewed = claim.stat().st_mtime
-        if machine != _machine():
-            return now - renewed < EXPIRES
-        process = psutil.Process(int(pid))
-        # A process that is younger than the claim only has the number of the one that made it.
-        older = time.time() - process.create_time() > now - renewed - 2
-        return older and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.AccessDenied:
-        return now - renewed < EXPIRES
-    except (FileNotFoundError, psutil.NoSuchProcess):
-        return False
+        with filelock.FileLock(lock, blocking=False):
+            claim.unlink(missing_ok=True)  # first, or the next to look would wait for its age
+    except filelock.Timeout:
+        return True
+    lock.unlink(missing_ok=True)
+    return False
 
 
 @contextmanager
@@ -102,15 +132,3 @@ def _renewing(claim: Path) -> Iterator[None]:
     finally:
         ended.set()
         thread.join()
-        with suppress(RunError), writing(claim):
-            claim.unlink(missing_ok=True)
-
-
-def _machine() -> str:
-    """Containers may share a name, but not each other's process numbers."""
-    namespace = Path("/proc/self/ns/pid")
-    return _short(f"{socket.gethostname()} {namespace.exists() and namespace.readlink()}")
-
-
-def _short(name: str) -> str:
-    return hashlib.sha256(name.encode()).hexdigest()[:12]

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,22 +12,25 @@ from typing import Any
 from ..errors import InputError
 from ..locations import Location, is_remote, locate, reaching, writing
 
-RUN, RECORD = "[0-9]*T*Z.zarr", "zarr.json"  # without its record, a folder is no run
+RUN_PATTERN, RECORD = "[0-9]*T*Z.zarr", "zarr.json"  # without its record, a folder is no run
+RUNS = "runs"
+
+
+def is_result(path: Path, folder: str) -> bool:
+    return path.suffix == ".zarr" and path.parent.name == folder
 
 
 class Store:
     def __init__(self, location: Location) -> None:
         self.root, self.remote = locate(location), is_remote(location)
-        self.shards, self.drafts, self.live = (self.root / n for n in ("shards", "drafts", "live"))
-        self.results = [self.root / name for name in ("runs", "predictions", "simulations")]
-        self.runs, self.predictions, self.simulations = self.results
+        self.runs, self.shards = self.root / RUNS, self.root / "shards"
+        self.drafts, self.live = self.root / "drafts", self.root / "live"
 
     @classmethod
-    def of_run(cls, location: Location) -> "Store":
-        """From a store, or the path of something that it has published."""
+    def of_result(cls, location: Location, folder: str = RUNS) -> "Store":
+        """From a store, or the path of something that it has published in this folder."""
         path = locate(location)
-        inside = path.suffix == ".zarr" and path.parent.name in ("runs", "simulations")
-        return cls(path.parent.parent if inside else path)
+        return cls(path.parent.parent if is_result(path, folder) else path)
 
     @property
     def _objects(self) -> Any:
@@ -56,8 +59,8 @@ class Store:
             path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(b"")
 
-    def unfinished(self) -> list[Path]:
-        runs = (path for folder in self.results for path in folder.glob(RUN))
+    def unfinished(self, folders: Iterable[str]) -> list[Path]:
+        runs = (path for folder in folders for path in (self.root / folder).glob(RUN_PATTERN))
         return [path for path in runs if not (path / RECORD).exists()]
 
     def remove(self, path: Path) -> None:
@@ -74,12 +77,17 @@ class Store:
     def drafting(self, final: Path) -> Iterator[Path]:
         """A path on this machine to write to. In the end, `final` is whole or absent."""
         with writing(self.root):
-            for folder in () if self.remote else (self.drafts, final.parent):
-                folder.mkdir(parents=True, exist_ok=True)
+            if not self.remote:
+                self.drafts.mkdir(parents=True, exist_ok=True)
+                final.parent.mkdir(parents=True, exist_ok=True)
             drafts = None if self.remote else self.drafts
             with tempfile.TemporaryDirectory(dir=drafts, ignore_cleanup_errors=True) as scratch:
-                yield (draft := Path(scratch, final.name))
-                (self._upload if self.remote else _move)(draft, final)
+                draft = Path(scratch, final.name)
+                yield draft
+                if self.remote:
+                    self._upload(draft, final)
+                else:
+                    _move(draft, final)
 
     def _upload(self, draft: Path, final: Path) -> None:
         """Objects cannot be renamed, but each arrives whole, so a run's record goes last."""

@@ -3,7 +3,9 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from ..locations import Location
@@ -18,8 +20,18 @@ _SHARD, _DRAFT = re.compile(r".+-[0-9a-f]{24}\.npz"), re.compile(r"tmp[a-z0-9_]{
 class Pruning:
     """What is to go, by kind. Nothing is removed until `carry_out`."""
 
-    def __init__(self, location: Location, keep: int | None) -> None:
-        """`keep` is the number of runs that stay of each study; by default, all."""
+    def __init__(
+        self,
+        location: Location,
+        keep: int | None,
+        folders: Iterable[str],
+        subject: Callable[[Mapping[str, Any]], object],
+    ) -> None:
+        """`keep` is the number of runs that stay of each study; by default, all.
+
+        Results are published in the `folders`. Runs succeed each other only if their studies'
+        settings have the same `subject`.
+        """
         if keep is not None and keep < 1:
             raise InputError("Keep at least 1 run of each study.")
         self.store = store = Store(location)
@@ -28,25 +40,25 @@ class Pruning:
             raise InputError(f"There is no store at {location}.")
         store.require_writable()
         with claimed_whole(store):
-            whole, by_study = published(store), defaultdict(list)
-            for path in whole.values():
-                by_study[_series(path)].append(path)
+            by_study = defaultdict(list)
+            for path in published(store).values():
+                by_study[_series(attrs_of(path), subject)].append(path)
             self.paths = {
                 "runs": [path for paths in by_study.values() if keep for path in paths[:-keep]],
                 "shards": _named(store.shards, _SHARD),
-                "unfinished writes": _named(store.drafts, _DRAFT) + store.unfinished(),
+                "unfinished writes": _named(store.drafts, _DRAFT) + store.unfinished(folders),
             }
 
     def describe(self) -> str:
-        lines = [
-            f"{kind}: {len(paths):,} ({sum(map(_size, paths)) / 1e6:,.1f} MB)"
-            + "".join(f"\n  {path.stem}  {_series(path)[0]}" for path in paths if kind == "runs")
-            for kind, paths in self.paths.items()
-            if paths
-        ]
+        lines = []
+        for kind, paths in self.paths.items():
+            if paths:
+                lines.append(f"{kind}: {len(paths):,} ({sum(map(_size, paths)) / 1e6:,.1f} MB)")
+            if kind == "runs":
+                lines += [f"  {path.stem}  {_label(attrs_of(path))}" for path in paths]
         if self.paths["shards"]:
             lines.append("Runs do not need shards, but an interrupted run would start afresh.")
-        return "\n".join([f"To remove from {self.store.root}:", *lines] if lines else [])
+        return "\n".join([f"To remove from {self.store.root}:", *lines]) if lines else ""
 
     def carry_out(self) -> None:
         with claimed_whole(self.store):
@@ -55,13 +67,16 @@ class Pruning:
                     self.store.remove(path)
 
 
-def _series(run: Path) -> tuple[str, str]:
+def _series(attrs: Mapping[str, Any], subject: Callable[[Mapping[str, Any]], object]) -> str:
     """Runs of other files or methods are no older versions of this one, whatever their name."""
-    attrs = attrs_of(run)
     study = json.loads(attrs["study"])
     files = sorted(Path(path).name for path in study.get("inputs", []))
-    same = files or attrs["id"], sorted(study), study.get("groups", {}).get("function")
-    return f"{attrs.get('name', '')}  {input_names(attrs)}".strip(), repr(same)
+    source = files or attrs["id"]  # nothing says that two Datasets were the same
+    return repr((_label(attrs), source, sorted(study), subject(study)))
+
+
+def _label(attrs: Mapping[str, Any]) -> str:
+    return f"{attrs.get('name', '')}  {input_names(attrs)}".strip()
 
 
 def _named(folder: Path, pattern: re.Pattern[str]) -> list[Path]:

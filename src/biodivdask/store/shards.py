@@ -38,7 +38,7 @@ class ResultFiles:
         try:
             with zipfile.ZipFile(path) as archive:
                 names = archive.comment.decode().split()
-                return archive.testzip() is None and archive.namelist() == names != []
+                return bool(names) and archive.namelist() == names and archive.testzip() is None
         except Exception:  # damage to an archive's headers can raise almost anything
             return False
 

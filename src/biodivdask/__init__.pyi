@@ -1,0 +1,55 @@
+from . import figures
+from .analyses.change.api import fit_change
+from .analyses.communities.api import fit_communities, fit_posterior
+from .analyses.communities.queries import (
+    best_fit,
+    communities_by,
+    community_species,
+    plot_table,
+    worst_plots,
+)
+from .analyses.groups.api import fit_groups
+from .analyses.groups.queries import group_table, motif_table, predict_function
+from .analyses.prediction.api import predict
+from .analyses.revision.queries import stack_runs
+from .api.opening import open_run, open_simulation
+from .api.running import run_study, simulate
+from .demo import write_demo
+from .errors import InputError, RunError
+from .readers.api import fetch_fia, read_fia, read_table
+from .report.export import export
+from .report.listing import runs
+from .report.page import write_report
+from .version import __version__
+
+__all__ = [
+    "InputError",
+    "RunError",
+    "__version__",
+    "best_fit",
+    "communities_by",
+    "community_species",
+    "export",
+    "fetch_fia",
+    "figures",
+    "fit_change",
+    "fit_communities",
+    "fit_groups",
+    "fit_posterior",
+    "group_table",
+    "motif_table",
+    "open_run",
+    "open_simulation",
+    "plot_table",
+    "predict",
+    "predict_function",
+    "read_fia",
+    "read_table",
+    "run_study",
+    "runs",
+    "simulate",
+    "stack_runs",
+    "worst_plots",
+    "write_demo",
+    "write_report",
+]

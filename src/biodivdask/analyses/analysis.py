@@ -1,0 +1,51 @@
+"""What an analysis gives the rest of the program. All but its name is optional."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import pandas as pd
+import xarray as xr
+
+from ..display.exhibits import Exhibit, PageTable, Reference, View
+from ..engine.plan import Stage
+from ..store.folder import RUNS
+from ..store.schema import DATA
+
+Lines: TypeAlias = Callable[[xr.DataTree], Iterable[str]]
+
+
+def _nothing(*_: object) -> tuple[()]:
+    return ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    name: str  # of the part that shows that a result has it
+    stage: type[Stage] | None = None  # without one, it is no section of a study
+    folder: str = RUNS  # of a store, where its results are published
+    marker: str | None = None  # a root attribute that tells its results, if those hold no data
+
+    # In the terminal
+    summary: Lines = _nothing  # blocks of text
+    columns: Mapping[str, str] = field(default_factory=dict)  # in the list of runs, with dtypes
+    listing: Callable[[xr.DataTree], Iterable[object]] = _nothing  # their values
+    subject: Sequence[str] = ()  # settings that must agree, for a run to succeed another
+
+    # In the report
+    findings: Lines = _nothing
+    trust: Lines = _nothing
+    methods: Lines = _nothing
+    references: Sequence[Reference] = ()
+    page_tables: Callable[[xr.DataTree], Iterable[PageTable]] = _nothing
+    gallery: Callable[[xr.DataTree, View], Iterable[Exhibit]] = _nothing  # also exported
+
+    # In exports
+    check_view: Callable[[xr.DataTree, View], object] = _nothing  # even if the run lacks it
+    by_plot: Callable[[xr.DataTree, View], Iterable[pd.DataFrame]] = _nothing
+    tables: Callable[[xr.DataTree, View], Iterable[tuple[str, pd.DataFrame]]] = _nothing
+
+    def is_in(self, run: xr.DataTree) -> bool:
+        if self.marker:
+            return self.marker in run.attrs
+        return DATA.name in run.children and self.name in run.children

@@ -1,0 +1,1 @@
+"""Change in the communities between two surveys."""

@@ -1,0 +1,26 @@
+"""What a run stores of change."""
+
+from ...store.schema import Declared, Part, with_interval
+
+_REGION, _PAIR = ("region", "community"), ("pair", "community")
+CHANGE = Part(
+    "change",
+    {
+        **with_interval("change", _REGION, "mean change in a community's share"),
+        "declining": Declared(_REGION, "share of the pairs whose change is negative"),
+        "pairs": Declared(("region",), "remeasured plots, or bins"),
+        "vanished": Declared(
+            ("region",), "share of baseline individuals of species not seen later"
+        ),
+        "binned": Declared(("region",), "whether the pairs are latitude-longitude bins"),
+        "pair_change": Declared(_PAIR, "change in a community's share, free of the prior"),
+        "theta_before": Declared(_PAIR, "posterior mean share in the baseline"),
+        "theta_after": Declared(_PAIR, "posterior mean share in the later years"),
+        "pair_region": Declared(("pair",), "region"),
+        "plots_before": Declared(("pair",), "plots of the baseline"),
+        "plots_after": Declared(("pair",), "plots of the later years"),
+        "lat": Declared(("pair",), "mean latitude"),
+        "lon": Declared(("pair",), "mean longitude"),
+    },
+    sign="pair_change",
+)

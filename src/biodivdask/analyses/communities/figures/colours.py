@@ -1,0 +1,17 @@
+"""Each community's colour."""
+
+from itertools import count
+
+from ....data.numerals import number_of_letters
+from ....display.style import palette
+from ....store.schema import Run
+from ..queries import lasting_names
+
+
+def colours(run: Run, k: int) -> list[str]:
+    """Of communities 1 to k. They go by lasting names where there are any, and else by number."""
+    places = [number_of_letters(name) - 1 for name in lasting_names(run)]
+    unused = (place for place in count() if place not in places)
+    while len(places) < k:
+        places.append(next(unused))
+    return [palette()[place % len(palette())] for place in places[:k]]

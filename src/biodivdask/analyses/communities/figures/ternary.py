@@ -1,0 +1,104 @@
+"""The plots among three communities, and how they moved."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ....data.roles import place_numbers, roles_of
+from ....data.variables import positions, same_name
+from ....display.style import FAINT, INK, Figure, panels, styled
+from ....errors import InputError
+from ....store.schema import DATA, Run, opened
+from ..queries import best_fit, posterior_at, shares_of
+from .colours import colours
+
+MOST_ARROWS = 150
+
+
+@styled
+def ternary(
+    run: Run,
+    towards: xr.Dataset | None = None,
+    time: str | None = None,
+    corners: Sequence[int] | None = None,
+    k: int | None = None,
+) -> Figure:
+    """The plots among three communities, or two and all the rest, with arrows.
+
+    Arrows go `towards` the same plots in a prediction, such as another size class; or from each
+    place's first visit in `time` to its last; or else from the baseline of a change.
+    """
+    run = opened(run)
+    k = towards.sizes["community"] if towards is not None else k
+    best = best_fit(run, k)
+    if (k := best.sizes["community"]) < 3:
+        raise InputError("A ternary plot needs at least three communities.")
+    posterior = posterior_at(run, k)
+    theta = shares_of(best if posterior is None else posterior)
+    by_size = np.argsort(-best["share"].values, kind="stable") + 1
+    named = list(corners or ([1, 2, 3] if k == 3 else sorted(by_size[:2])))[:3]
+    all_known = len(set(named) & set(theta.columns)) == len(named)
+    enough = len(named) == 2 or (len(named) == 3 and k == 3)
+    if not (all_known and enough):
+        raise InputError(f"Give two of the communities 1 to {k} as corners; the third is the rest.")
+    apexes = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
+    corner = apexes[[named.index(n) if n in named else 2 for n in theta.columns]]
+    figure, [panel] = panels(1, 1, 5, width=6.5)
+    panel.fill(*apexes.T, fill=False, color=INK, linewidth=0.8)
+    panel.scatter(
+        theta @ corner[:, 0],
+        theta @ corner[:, 1],
+        np.clip(5000 / len(theta), 2, 20),
+        FAINT,
+        linewidths=0,
+        rasterized=True,
+    )
+    start, end = (np.asarray(ends) @ corner for ends in _arrows(run, theta, towards, time))
+    shown = np.unique(np.linspace(0, len(start) - 1, min(len(start), MOST_ARROWS), dtype=int))
+    if len(shown):
+        panel.quiver(
+            *start[shown].T,
+            *(end - start)[shown].T,
+            angles="xy",
+            scale_units="xy",
+            scale=1,
+            width=0.003,
+            color=INK,
+        )
+        panel.set_title(f"Arrows: {len(shown):,} of {len(start):,}")
+    palette = colours(run, k)
+    for place, (x, y) in enumerate(apexes):
+        own = place < len(named)
+        panel.plot(x, y, "o", markersize=10, color=palette[named[place] - 1] if own else FAINT)
+        label = f"Community {named[place]}" if own else "All others"
+        panel.annotate(
+            label, (x, y), (0, 10 if y else -18), textcoords="offset points", ha="center"
+        )
+    panel.set(aspect=1, xlim=(-0.12, 1.12), ylim=(-0.08, 0.95))
+    panel.set_axis_off()
+    return figure
+
+
+def _arrows(
+    run: xr.DataTree | xr.Dataset, theta: pd.DataFrame, towards: xr.Dataset | None, time: str | None
+) -> Sequence[pd.DataFrame | np.ndarray]:
+    if towards is not None:
+        start, end = theta.align(shares_of(towards).dropna(), "inner", axis=0)
+        if start.empty:
+            raise InputError("The prediction has none of the run's plots.")
+        return start, end
+    if time:
+        data = DATA.of(run)
+        when = positions(data, time).dropna().sort_values(kind="stable")
+        columns = [name for name in roles_of(data).place if not same_name(name, time)]
+        place = pd.Series(place_numbers(data, columns), theta.index)[when.index]
+        visits = theta.loc[when.index][place.duplicated(keep=False)].groupby(place)
+        if not len(visits):
+            raise InputError("No place is visited twice. Name the plots by place and time.")
+        return visits.first(), visits.last()
+    change = run.children.get("change") if isinstance(run, xr.DataTree) else None
+    if change is not None and change.sizes["community"] == theta.shape[1]:
+        return [change[name].values for name in ("theta_before", "theta_after")]
+    return [np.empty((0, theta.shape[1]))] * 2

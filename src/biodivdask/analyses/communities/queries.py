@@ -1,0 +1,173 @@
+"""Questions to the communities: their species, their plots, and the plots that they fit worst."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.special import gammaln, xlogy
+
+from ...data.dataset import block_rows, sparse_counts
+from ...data.variables import plot_column, plot_variables
+from ...display.tidy import beside_plots
+from ...errors import InputError, some
+from ...store.schema import DATA, Run, opened
+from .variables import COMMUNITIES, POSTERIOR
+
+
+def best_fit(run: Run, k: int | None = None) -> xr.Dataset:
+    """The best replicate at K (default: the selected one), lazily, without communities past K."""
+    fits = COMMUNITIES.of(run)
+    best = best_labels(fits, k)
+    return fits.sel(best).sel(community=slice(1, best["K"]))
+
+
+def best_labels(fits: xr.Dataset, k: int | None = None) -> dict[str, int]:
+    """The K and replicate of the fit that stands for a run."""
+    k = int(fits["selected_K"].values) if k is None else k
+    if k not in (tried := fits["K"].values.tolist()):
+        raise InputError(f"K = {k!r} was not fitted. The run has K = {tried}.")
+    return {"K": k, "replicate": int(fits["best_replicate"].sel(K=k).values)}
+
+
+def lasting_names(run: Run) -> list[str]:
+    """Of the communities at the selected K. Only the runs of a named study have them."""
+    run = opened(run)
+    revision = run.children.get("revision") if isinstance(run, xr.DataTree) else None
+    if revision is None or "name" not in revision:
+        return []
+    return revision.dataset["name"].values.tolist()
+
+
+def posterior_at(run: Run, k: int) -> xr.Dataset | None:
+    posterior = POSTERIOR.find(run)
+    if posterior is None or k not in posterior["K"].values:
+        return None
+    return posterior.sel(K=k, community=slice(1, k))
+
+
+def community_species(
+    run: Run, k: int | None = None, top: int | None = 5, by: str = "dominant"
+) -> pd.DataFrame:
+    """Each community's `top` species, `by` "dominant" or "distinctive".
+
+    `phi` is a species' share of the community, and `fidelity` the community's share of the species.
+    Dominant species have the highest `phi`, and distinctive ones the highest product of the two.
+    """
+    if by not in ("dominant", "distinctive"):
+        raise InputError(f"by = {by!r}: give 'dominant' or 'distinctive'.")
+    best = best_fit(run, k)
+    phi = best["phi"].astype(float).load()
+    individuals = phi * best["share"]
+    fidelity = individuals / individuals.sum("community")
+    table = xr.Dataset({"phi": phi, "fidelity": fidelity, "distinctiveness": phi * fidelity})
+    rows = table.drop_vars(["K", "replicate"]).to_dataframe(["community", "species"])
+    key = "phi" if by == "dominant" else "distinctiveness"
+    ranked = rows.sort_values(["community", key], ascending=[True, False], kind="stable")
+    return ranked if top is None else ranked.groupby("community").head(top)
+
+
+def plot_table(run: Run, k: int | None = None, **where: Any) -> pd.DataFrame:
+    """The plots' variables, and their share of each community, as columns `community_1` and on.
+
+    `where` selects by any variable: a value, a list of values, or a slice with both ends included.
+    """
+    run = opened(run)
+    data = DATA.of(run)
+    table, kept = plot_variables(data), np.ones(data.sizes["plot"], bool)
+    for name, wanted in where.items():
+        kept &= _matching(plot_column(data, name), wanted).to_numpy()
+    if COMMUNITIES.find(run) is not None:
+        table = beside_plots(table, share_columns(run, k))
+    return table[kept]
+
+
+def _matching(values: pd.Series, wanted: Any) -> pd.Series:
+    """2001 finds "2001", and "2001-05-01" a date."""
+    if isinstance(wanted, slice):
+        given = [wanted.start, wanted.stop]
+    else:
+        given = wanted if pd.api.types.is_list_like(wanted) else [wanted]
+    try:
+        is_text = values.dtype.kind not in "biufM"
+        range_of_numbers = isinstance(wanted, slice) and not all(
+            isinstance(end, str | None) for end in given
+        )
+        if is_text and range_of_numbers:
+            values = values.replace("", np.nan).astype(float)
+        given = [None if each is None else _comparable(each, values) for each in given]
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{values.name!r} holds {some(values.unique())}, unlike {wanted!r}."
+        ) from None
+    if not isinstance(wanted, slice):
+        return values.isin(given)
+    low, high = given
+    return values.between(
+        values.min() if low is None else low, values.max() if high is None else high
+    )
+
+
+def _comparable(value: Any, values: pd.Series) -> Any:
+    if values.dtype.kind == "M":
+        return pd.Timestamp(value)
+    return float(value) if values.dtype.kind in "biuf" else str(value)
+
+
+def shares_of(fit: xr.Dataset, name: str = "theta") -> pd.DataFrame:
+    return pd.DataFrame(fit[name].transpose("plot", "community").to_pandas())
+
+
+def share_columns(run: Run, k: int | None) -> pd.DataFrame:
+    return shares_of(best_fit(run, k)).add_prefix("community_").rename_axis(columns=None)
+
+
+def communities_by(run: Run, variable: str, k: int | None = None) -> pd.DataFrame:
+    """For each value of a variable, such as `forest_type_group`: its plots and mean shares."""
+    run = opened(run)
+    category = plot_column(DATA.of(run), variable)
+    grouped = share_columns(run, k).astype(float).groupby(category, dropna=False)
+    return pd.concat([grouped.size().rename("plots"), grouped.mean()], axis=1)
+
+
+def worst_plots(run: Run, k: int | None = None, top: int | None = 20) -> pd.DataFrame:
+    """The plots that are furthest from their fitted composition, allowing for their size.
+
+    `z` is a plot's deviance in standard deviations above that of Poisson counts. It ranks
+    plots; it is no test. `surprise` is the species that is most in excess.
+    """
+    run = opened(run)
+    data, best = DATA.of(run), best_fit(run, k)
+    theta, phi = (best[name].values.astype(float) for name in ("theta", "phi"))
+    counts, step, blocks = sparse_counts(data), block_rows(data) // 4 + 1, []
+    for first in range(0, len(theta), step):
+        seen = counts[first : first + step].toarray().astype(float)
+        shares = np.where(np.isnan(seen), 0, np.maximum(theta[first : first + step] @ phi, 1e-30))
+        seen = np.nan_to_num(seen)
+        total, rows = seen.sum(axis=1, keepdims=True), np.arange(len(seen))
+        expected = np.maximum(total * shares / shares.sum(axis=1, keepdims=True), 1e-300)
+        terms = 2 * xlogy(seen, seen / expected)
+        mean, variance = (np.interp(np.log(expected), *curve).sum(axis=1) for curve in _by_chance())
+        worst = terms.argmax(axis=1)
+        columns = {
+            "individuals": total[:, 0],
+            "deviance": terms.sum(axis=1),
+            "z": (terms.sum(axis=1) - mean) / np.sqrt(variance),
+            "surprise": data["species"].values[worst],
+            "observed": seen[rows, worst],
+            "expected": expected[rows, worst],
+        }
+        blocks.append(pd.DataFrame(columns))
+    table = pd.concat(blocks).set_axis(pd.Index(data["plot"].values, name="plot"))
+    return table.sort_values("z", ascending=False, kind="stable").iloc[:top]
+
+
+@cache
+def _by_chance() -> list[tuple[np.ndarray, np.ndarray]]:
+    """The mean and variance of a Poisson count's deviance, by the log of its expectation."""
+    expected, count = np.geomspace(1e-9, 100, 300), np.arange(250)[:, None]
+    deviance = 2 * (xlogy(count, count / expected) - count + expected)
+    chance = np.exp(xlogy(count, expected) - expected - gammaln(count + 1))
+    mean = (chance * deviance).sum(axis=0)
+    return [(np.log(expected), y) for y in (mean, (chance * deviance**2).sum(axis=0) - mean**2)]

@@ -1,0 +1,130 @@
+"""The communities in the report and the exports."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ...data.dataset import size_of
+from ...display.exhibits import PageCell, PageTable, Reference, View
+from ...display.text import species_names
+from ...display.tidy import NamedTables, tidy
+from .queries import best_fit, community_species, lasting_names, posterior_at, share_columns
+from .summary import doubts_of_chains, doubts_of_k, leading_species, unlike_best_fit
+from .variables import COMMUNITIES, POSTERIOR
+
+STABLE = 0.9  # agreement between restarts
+VALLE = Reference(
+    "Valle et al. (2014). Decomposing biodiversity data using the Latent Dirichlet Allocation "
+    "model, a probabilistic multivariate statistical method.",
+    "Ecology Letters",
+    "17: 1591\N{EN DASH}1601",
+)
+
+
+def findings(run: xr.DataTree) -> Iterator[str]:
+    best = best_fit(run)
+    k, largest = best.sizes["community"], int(best["share"].argmax("community"))
+    how = "are best described by" if COMMUNITIES.of(run).sizes["K"] > 1 else "were fitted with"
+    noun = "community" if k == 1 else "communities"
+    yield (
+        f"The {size_of(best)} {how} {k} component {noun}. The largest, "
+        f"number {largest + 1}, holds {best['share'].values[largest]:.0%} of the individuals: "
+        f"{leading_species(species_names(best), best['phi'].values[largest], 3)}."
+    )
+
+
+def trust(run: xr.DataTree) -> Iterator[str]:
+    """With the same doubts as the printed summary."""
+    best = best_fit(run)
+    yield from doubts_of_k(COMMUNITIES.of(run))
+    yield _repeatability(float(best["stability"]))
+    posterior = posterior_at(run, best.sizes["community"])
+    if posterior is None:
+        yield "These communities have no intervals."
+        return
+    yield from doubts_of_chains(posterior)
+    if len(apart := unlike_best_fit(posterior)):
+        yield (
+            "The intervals, and any change, are of a somewhat different community than the "
+            f"best fit's for number {', '.join(map(str, apart))}."
+        )
+    yield "Where individuals clump within plots, the intervals are too narrow."
+
+
+def _repeatability(stability: float) -> str:
+    if np.isnan(stability):
+        return "There was one restart, so nothing shows whether the fit is repeatable."
+    agreement = f"Independent restarts agree to {stability:.2f} out of 1"
+    if stability >= STABLE:
+        return f"{agreement}, so the communities are repeatable."
+    return f"{agreement}, so some communities depend on the start."
+
+
+def methods(run: xr.DataTree) -> Iterator[str]:
+    sweep = json.loads(run.attrs["study"])[COMMUNITIES.name]
+    ks = sweep["k"]
+    is_range = len(ks) > 2 and len(ks) == ks[-1] - ks[0] + 1
+    tried = f"{ks[0]} to {ks[-1]}" if is_range else ", ".join(map(str, ks))
+    choice = ", and K was chosen by AIC with P(K-1) + K(S-1) parameters" if len(ks) > 1 else ""
+    yield (
+        "Component communities were fitted by latent Dirichlet allocation (Valle et al. 2014), "
+        f"by maximum likelihood at K = {tried} with {sweep['replicates']} restarts (seed "
+        f"{sweep['seed']}){choice}."
+    )
+    if POSTERIOR.find(run) is not None:
+        yield f"95% intervals came from Gibbs sampling with {sweep['prior']} Dirichlet priors."
+
+
+def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
+    from .figures.colours import colours  # matplotlib is slow to import
+
+    best, lasting = best_fit(run), lasting_names(run)
+    names, phi = species_names(best), best["phi"].values
+    named = dict(zip(best["species"].values, names, strict=True))
+    distinctive = community_species(run, top=3, by="distinctive").reset_index()
+    distinctive = distinctive[distinctive["phi"] > 0.005]
+    rows = []
+    for row, colour in enumerate(colours(run, len(phi))):
+        own = distinctive["species"][distinctive["community"] == row + 1]
+        label = f"{row + 1} ({lasting[row]})" if lasting else str(row + 1)
+        rows.append(
+            [
+                PageCell(label, brief=True, swatch=colour),
+                PageCell(f"{best['share'].values[row]:.1%}", brief=True),
+                PageCell(leading_species(names, phi[row])),
+                PageCell(", ".join(own.map(named))),
+            ]
+        )
+    header = [
+        "Community",
+        "Individuals",
+        "Dominant species, in the best fit",
+        "Distinctive species",
+    ]
+    yield PageTable("Communities", header, rows)
+
+
+def check_view(run: xr.DataTree, view: View) -> None:
+    if view.k is not None:
+        best_fit(run, view.k)
+
+
+def by_plot(run: xr.DataTree, view: View) -> Iterator[pd.DataFrame]:
+    yield share_columns(run, view.k)
+
+
+def tables(run: xr.DataTree, view: View) -> NamedTables:
+    best = best_fit(run, view.k)
+    posterior = posterior_at(run, best.sizes["community"])
+    yield "fits", tidy(COMMUNITIES.of(run)[["log_likelihood", "aic", "heldout", "converged"]])
+    yield "communities", tidy(best[["share"]])
+    for name in "theta", "phi":
+        table = best[[name]]
+        if posterior is not None:
+            table[f"{name}_mean"] = posterior[name]
+            table[f"{name}_low"] = posterior[f"{name}_low"]
+            table[f"{name}_high"] = posterior[f"{name}_high"]
+        yield name, tidy(table)

@@ -1,0 +1,1 @@
+"""The cube: trees of communities in place of species, by replicate, sigma and K."""

@@ -1,0 +1,51 @@
+"""The cube's shards: the trees of one fit's communities."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from ...engine.shards import Cost, Shard
+from ...methods.tree.assemblages import Assemblages
+from ...methods.tree.repeats import TreeData
+from ...methods.tree.tree import Tree, grow
+from ...methods.tree.validation import Arrays, arrays_of, held_out_tree, occurring
+
+
+def trees_shard(
+    species: TreeData, data_hash: str, present: np.ndarray, replicate: int, seed: int
+) -> Shard:
+    """`present` says which plot holds which community."""
+    k = present.shape[1]
+    arguments = {"packed": np.packbits(present, axis=1), "k": k, "number": replicate, "seed": seed}
+    label, about = f"cube-K{k}-r{replicate}", f"K = {k}, replicate {replicate}"
+    return Shard.of(label, _trees, data_hash, arguments, trees_cost(species, k), about)
+
+
+def trees_cost(species: TreeData, k: int) -> Cost:
+    rows = species.plots.assemblages.plots
+    return Cost(k * (0.002 + 1e-6 * rows), rows * (800 + 60 * k), 4000)
+
+
+def of_communities(species: TreeData, present: np.ndarray) -> TreeData:
+    plots = replace(species.plots, assemblages=Assemblages(sparse.csr_array(present)))
+    return TreeData(plots, species.location, averaged=False, start=np.zeros(present.shape[1], int))
+
+
+def whole_tree(data: TreeData) -> tuple[TreeData, Tree, np.ndarray]:
+    """Of the communities that are present anywhere: their data, their tree, and which they are."""
+    seen = occurring(data.plots.assemblages.presence)
+    data = replace(data, plots=data.plots.of_species(seen), start=data.start[seen])
+    return data, grow(data.model, data.start, len(seen), len(seen)), seen
+
+
+def _trees(species: TreeData, packed: np.ndarray, k: int, number: int, seed: int) -> Arrays:
+    """One on all the plots, and one that predicts those that the species' subsample leaves out."""
+    data = of_communities(species, np.unpackbits(packed, axis=1, count=k).astype(bool))
+    _, tree, seen = whole_tree(data)
+    subsample = held_out_tree(data.model, data.start, species.held_out(number, seed), k)
+    return {
+        **arrays_of(tree, k, seen),
+        "paper_sigma": np.array(tree.chosen),
+        "heldout_efficiency": subsample["heldout_efficiency"],
+    }

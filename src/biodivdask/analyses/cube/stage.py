@@ -1,0 +1,99 @@
+"""Trees of communities for every replicate and K, as the part `cube`."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import xarray as xr
+
+from ...engine.plan import Plan, Stage, Step
+from ...engine.runner import Runner
+from ...engine.shards import Shard
+from ...methods.tree.partitions import adjusted_rand
+from ...methods.tree.tree import Tree
+from ...store.schema import Parts
+from ...store.shards import Results
+from ..communities.fits import by_size
+from ..communities.queries import best_labels
+from ..communities.stage import CommunitiesStage
+from ..communities.variables import COMMUNITIES
+from ..groups.shuffles import PermutationTest
+from ..groups.stage import GroupsStage
+from ..groups.variables import GROUPS, SCORES
+from .settings import Cube
+from .shards import of_communities, trees_cost, trees_shard, whole_tree
+from .variables import CUBE
+
+TREES = "trees of communities"
+
+
+class _OfFit(NamedTuple):
+    shard: Shard
+    order: np.ndarray  # of the fit's communities in the shard
+    leading: np.ndarray  # for each species, the community that holds most of its individuals
+
+
+class CubeStage(Stage):
+    name = CUBE.name
+    settings: Cube
+
+    @classmethod
+    def planned(cls, plan: Plan) -> Self | None:
+        settings = plan.section(Cube)
+        sweep, groups = plan.stage(CommunitiesStage), plan.stage(GroupsStage)
+        return cls(sweep, groups, settings) if settings and sweep and groups else None
+
+    def __init__(self, sweep: CommunitiesStage, groups: GroupsStage, settings: Cube) -> None:
+        groups.usable.require_folds("run the two methods apart")
+        self.sweep, self.groups, self.settings = sweep, groups, settings
+
+    def steps(self, results: Results) -> list[Step]:
+        if (fits := self.sweep.finished_fits(results)) is None:
+            costs = [trees_cost(self.groups.tree_data, k) for _, k in self.sweep.shards]
+            return [Step(TREES, costs)]
+        shards = [self._of_fit(fits, *labels).shard for labels in self.sweep.shards]
+        test, tree = self._test(fits)
+        return [Step.of(TREES, shards, results), test.step(results, tree)]
+
+    def run(self, runner: Runner, done: Parts, previous: xr.DataTree | None) -> Parts:
+        fits, species_groups = done[COMMUNITIES.name], done[GROUPS.name]["group"].values[0]
+        by_fit = {labels: self._of_fit(fits, *labels) for labels in self.sweep.shards}
+        runner.compute(self.groups.tree_data, [each.shard for each in by_fit.values()], TREES)
+
+        ks, load = self.sweep.ks, runner.results.load
+        replicates, depth = fits.sizes["replicate"], max(ks[-1], len(species_groups))
+        shape = replicates, depth, len(ks)
+        values: dict[str, Any] = {name: np.full(shape, np.nan) for name in [*SCORES, "agreement"]}
+        values["group"] = np.zeros((*shape, ks[-1]), np.int16)
+        values["paper_sigma"] = np.zeros((replicates, len(ks)), int)
+        for (replicate, k), (shard, order, leading) in by_fit.items():
+            column = ks.index(k)
+            for name in SCORES:
+                values[name][replicate, :k, column] = load(shard.name, name)
+            values["group"][replicate, :k, column][:, order] = load(shard.name, "group")
+            values["paper_sigma"][replicate, column] = load(shard.name, "paper_sigma")
+            values["agreement"][replicate, : len(species_groups), column] = [
+                adjusted_rand(group, leading) for group in species_groups
+            ]
+        test, tree = self._test(fits)
+        values |= test.run(runner, tree)
+        coords = {name: fits[name].values for name in ("replicate", "K", "community")}
+        return {CUBE.name: CUBE.build(values, coords | {"sigma": np.arange(1, depth + 1)})}
+
+    def _of_fit(self, fits: xr.Dataset, replicate: int, k: int) -> _OfFit:
+        groups, (theta, phi, order) = self.groups, by_size(fits, replicate, k)
+        share = fits["share"].sel(replicate=replicate, K=k).values[order]
+        leading = (share[:, None] * phi).argmax(axis=0)[groups.usable.species]
+        present, seed = self._present(theta), groups.settings.seed
+        shard = trees_shard(groups.tree_data, groups.data_hash, present, replicate, seed)
+        return _OfFit(shard, order, leading)
+
+    def _present(self, theta: np.ndarray) -> np.ndarray:
+        return theta[self.groups.usable.plots] > self.settings.min_share
+
+    def _test(self, fits: xr.Dataset) -> tuple[PermutationTest, Tree]:
+        """Of the best fit."""
+        best = best_labels(fits)
+        theta, _, _ = by_size(fits, best["replicate"], best["K"])
+        data, tree, _ = whole_tree(of_communities(self.groups.tree_data, self._present(theta)))
+        settings = self.groups.settings.model_copy(update={"max_groups": None})
+        return PermutationTest(data, settings, "shuffles of communities"), tree

@@ -1,0 +1,1 @@
+"""Functional groups (Jaillard et al. 2018): the tree of species, and its validation."""

@@ -1,0 +1,41 @@
+"""The functional groups, as the list of analyses has them."""
+
+from collections.abc import Iterator
+
+import xarray as xr
+
+from ...display.exhibits import Exhibit, View
+from ..analysis import Analysis
+from . import report
+from .stage import GroupsStage
+from .summary import summary
+from .variables import GROUPS
+
+
+def _gallery(run: xr.DataTree, view: View) -> Iterator[Exhibit]:
+    from .figures import gallery  # matplotlib is slow to import
+
+    return gallery(run, view)
+
+
+def _listing(run: xr.DataTree) -> tuple[int, str]:
+    tree = GROUPS.of(run)
+    return int(tree["selected_sigma"].values), ",".join(tree["function"].values)
+
+
+ANALYSIS = Analysis(
+    name=GROUPS.name,
+    stage=GroupsStage,
+    summary=summary,
+    columns={"selected_sigma": "Int64", "function": "object"},
+    listing=_listing,
+    subject=["function"],
+    findings=report.findings,
+    trust=report.trust,
+    methods=report.methods,
+    references=[report.JAILLARD],
+    page_tables=report.page_tables,
+    gallery=_gallery,
+    check_view=report.check_view,
+    tables=report.tables,
+)

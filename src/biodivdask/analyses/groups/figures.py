@@ -1,0 +1,192 @@
+"""The tree of species, and its scores."""
+
+import textwrap
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import xarray as xr
+
+from ...display.exhibits import Exhibit, View
+from ...display.style import (
+    BLUE,
+    FAINT,
+    GREEN,
+    INK,
+    ORANGE,
+    Figure,
+    panels,
+    short,
+    styled,
+    whole_ticks,
+)
+from ...display.text import species_names
+from ...store.schema import Run
+from .queries import as_fitted, level_of, motif_table
+from .variables import GROUPS
+
+MOST_NAMED, MOST_MOTIFS, MOST_POINTS = 14, 24, 3000
+
+
+@styled
+def scores(run: Run) -> Figure:
+    """The paper's scores at each sigma, and the held-out score beside simpler models."""
+    tree = GROUPS.of(run)
+    whole, sigma = tree.sel(replicate=0), tree["sigma"].values
+    has_subsamples = tree.sizes["replicate"] > 1
+    figure, axes = panels(4 if has_subsamples else 3, 4, 3)
+    for panel, title, ending in (axes[0], "Each level", ""), (axes[1], "The tree so far", "_tree"):
+        panel.plot(sigma, whole[f"r2{ending}"], "o-", color=INK, label="R²")
+        panel.plot(sigma, whole[f"efficiency{ending}"], "s-", color=ORANGE, label="Efficiency")
+        panel.set_title(title)
+    axes[0].plot(sigma, whole["predicting_ratio"], "^-", color=BLUE, label="Predicting ratio")
+    axes[2].plot(sigma, whole["aicc_tree"] - whole["aicc_tree"].min(), "o-", color=INK)
+    axes[2].set_title("AICc above the best")
+    if has_subsamples:
+        heldout = tree["heldout_efficiency"]
+        axes[3].plot(sigma, heldout.values.T, ".", color=FAINT, markersize=3)
+        axes[3].plot(sigma, heldout.mean("replicate"), "D-", color=GREEN, label="Tree, held out")
+        for name, line in ("ridge", "--"), ("richness", "-."):
+            axes[3].axhline(
+                float(tree[f"heldout_{name}"].mean()),
+                color=FAINT,
+                linestyle=line,
+                label=f"By {name}",
+            )
+        axes[3].set_title("Efficiency on unseen plots")
+    for panel in axes:
+        panel.axvline(int(tree["selected_sigma"]), color=INK, linestyle=":", linewidth=1)
+        panel.set_xlabel("Functional groups")
+        whole_ticks(panel, 6)
+    keys = {
+        str(line.get_label()): line
+        for panel in axes
+        for line in panel.get_legend_handles_labels()[0]
+    }
+    figure.legend(list(keys.values()), list(keys), loc="outside lower center", ncols=6)
+    return figure
+
+
+@styled
+def species_tree(run: Run, sigma: int | None = None) -> Figure:
+    """The splits down to sigma (default: all), with how often subsamples part the same species."""
+    tree = GROUPS.of(run)
+    depth = tree.sizes["sigma"] if sigma is None else level_of(tree, sigma)
+    levels, names = tree["group"].sel(replicate=0).values[:depth], np.array(species_names(tree))
+    order, selected = np.lexsort(levels[::-1]), levels[: int(tree["selected_sigma"])][-1]
+    labels: dict[int, str] = {}
+    height = np.empty(len(order))
+    for group in dict.fromkeys(levels[-1][order]):
+        members = np.flatnonzero(levels[-1] == group)
+        common = members[
+            np.argsort(-tree["presence"].isel(species=members).values.sum(axis=0), kind="stable")
+        ]
+        listed = ", ".join(short(name, 40) for name in names[common[:MOST_NAMED]])
+        if len(members) > MOST_NAMED:
+            listed += f" and {len(members) - MOST_NAMED:,} more"
+        top = sum(label.count("\n") + 2.2 for label in labels.values())
+        labels[group] = textwrap.fill(f"{selected[members[0]]}: {listed}", 80)
+        height[members] = top + labels[group].count("\n") / 2
+    lines = sum(label.count("\n") + 2.2 for label in labels.values())
+    figure, [panel, side] = panels(2, 2, 0.17 * lines + 0.4, sharey=True, width_ratios=[2, 3])
+    for group, label in labels.items():
+        side.text(
+            0, height[levels[-1] == group][0], label, va="center", fontsize=8, in_layout=False
+        )
+    panel.hlines(np.unique(height), depth, depth + 0.5, color=INK)
+    for level, (after, before) in zip(range(depth, 1, -1), pairwise(levels[::-1]), strict=True):
+        parent = next(g for g in np.unique(before) if len(set(after[before == g])) > 1)
+        first, second = (after == g for g in np.unique(after[before == parent]))
+        panel.vlines(level, height[first][0], height[second][0], color=INK)
+        height[before == parent] = middle = (height[first][0] + height[second][0]) / 2
+        panel.hlines(np.unique(height), level - 1, level, color=INK)
+        together = tree["support"].isel(sigma=level - 1).values[np.ix_(first, second)]
+        if np.isfinite(together).any():
+            parted = f"{1 - np.nanmean(together):.0%}"
+            panel.annotate(
+                parted,
+                (level, middle),
+                (-2, 2),
+                textcoords="offset points",
+                ha="right",
+                fontsize=7,
+                color=BLUE,
+            )
+    panel.axvspan(int(tree["selected_sigma"]) + 0.1, depth + 0.5, color="#eeeeee", zorder=0)
+    panel.set(xlabel="Functional groups", ylim=(lines - 1, -1.2), yticks=[], xlim=(1, depth + 0.5))
+    panel.spines["left"].set_visible(False)
+    whole_ticks(panel, 12)
+    side.set_axis_off()
+    return figure
+
+
+@styled
+def modelled(run: Run, sigma: int | None = None) -> Figure:
+    """The modelled function against the observed, with a bar to the leave-one-out prediction."""
+    tree = GROUPS.of(run)
+    rows = as_fitted(tree.sel(sigma=level_of(tree, sigma)))
+    functions = rows["function"].values
+    figure, axes = panels(
+        len(functions), 3, 4.2 if len(functions) < 3 else 3.2, width=min(10, 5 * len(functions))
+    )
+    for panel, name in zip(axes, functions, strict=True):
+        seen, fitted, predicted = (
+            rows[n].sel(function=name).values for n in ("observed", "modelled", "predicted")
+        )
+        if len(seen) > MOST_POINTS:
+            drawn = panel.hexbin(
+                seen, fitted, gridsize=50, mincnt=1, cmap="cividis_r", linewidths=0, rasterized=True
+            )
+            figure.colorbar(drawn, label="Plots")
+        else:
+            panel.vlines(seen, fitted, predicted, color=FAINT, linewidth=0.7)
+            panel.scatter(
+                seen, fitted, np.clip(2000 / len(seen), 4, 20), BLUE, linewidths=0, zorder=2
+            )
+        panel.axline((seen.mean(),) * 2, slope=1, color=INK, linewidth=0.7)
+        panel.set(xlabel=f"Observed {short(name)}", ylabel=f"Modelled {short(name)}")
+        panel.locator_params(nbins=5)
+    return figure
+
+
+@styled
+def motifs(run: Run, sigma: int | None = None) -> Figure:
+    """The function of the commonest motifs: the middle half of their plots, and the range."""
+    by_function = motif_table(GROUPS.of(run), sigma).groupby("function", sort=False)
+    shown = min(MOST_MOTIFS, int(by_function.size().max()))
+    figure, axes = panels(len(by_function), 2, 0.22 * shown + 0.6)
+    for panel, (name, table) in zip(axes, by_function, strict=True):
+        common = table[table["plots"].rank(method="first", ascending=False) <= shown][::-1]
+        boxes = [
+            {
+                "med": m.median,
+                "q1": m.q1,
+                "q3": m.q3,
+                "whislo": m.min,
+                "whishi": m.max,
+                "label": f"{short(m.Index[1])} (n = {m.plots:,})",
+            }
+            for m in common.itertuples()
+        ]
+        panel.bxp(
+            boxes,
+            orientation="horizontal",
+            showfliers=False,
+            widths=0.6,
+            medianprops={"color": BLUE, "linewidth": 2},
+        )
+        panel.set(xlabel=short(name), ylabel="Groups present")
+        if shown < len(table):
+            panel.set_title(f"The {shown} commonest of {len(table):,} motifs")
+    return figure
+
+
+def gallery(run: xr.DataTree, view: View) -> Iterator[Exhibit]:
+    caption = "How often subsamples part the same species. Shaded splits were not selected."
+    yield Exhibit.of(species_tree, run, caption)
+    caption = "The dotted line is the selected number of groups. Grey dots are subsamples."
+    yield Exhibit.of(scores, run, caption)
+    caption = "The line is 1:1. Any bars lead to the prediction without that plot."
+    yield Exhibit.of(modelled, run, caption, sigma=view.sigma)
+    caption = "Medians, quartiles and ranges, by the groups that a plot holds."
+    yield Exhibit.of(motifs, run, caption, sigma=view.sigma)

@@ -1,0 +1,86 @@
+"""What the functional groups need beside the species: functions, locations and a partition."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+
+from ...data.dataset import NO_COLUMN, TOTAL
+from ...data.numerals import MISSING
+from ...data.roles import LOCATION_VARIABLE, roles_of
+from ...data.variables import numbers, per_plot, refuse, variables_like
+from ...errors import InputError, some
+from ...methods.tree.means import Averaging
+from ...readers.tables.formats import read_pairs
+from ...readers.tables.names import respellings
+
+
+def function_table(
+    data: xr.Dataset, counts: sparse.csr_array, names: Sequence[str]
+) -> pd.DataFrame:
+    """The functions by plot, under the data's own names. A missing value is NaN."""
+    columns = []
+    for name in names:
+        if name.strip().casefold() == TOTAL and not variables_like(data, name):
+            columns.append(pd.Series(counts.sum(axis=1), data["plot"].values, float, TOTAL))
+        else:
+            columns.append(numbers(per_plot(data, name).to_series()))
+    table = pd.concat(columns, axis=1)
+    if table.columns.has_duplicates:
+        raise InputError(f"A function is named twice in {some(names)}.")
+    return table
+
+
+def require_positive(table: pd.DataFrame) -> None:
+    for _, column in table.items():
+        refuse(column, column <= 0, "has no geometric mean. Use arithmetic means")
+
+
+def location_columns(data: xr.Dataset, given: Sequence[str]) -> tuple[str, ...]:
+    """The variables whose plots are shuffled and held out as one; none if each plot is alone."""
+    if [name.casefold() for name in given] == [NO_COLUMN]:
+        return ()
+    if given:
+        return tuple(given)
+    if LOCATION_VARIABLE in data:
+        return (LOCATION_VARIABLE,)
+    roles = roles_of(data)
+    if roles.visit:
+        return roles.place
+    if len(roles.place) > 1:
+        raise InputError(
+            f"Plots are named by {some(roles.place)}. If they include repeat visits, name the "
+            f"columns that identify a place with --location; if not, use --location {NO_COLUMN}."
+        )
+    return ()
+
+
+def averaging_of(settings: Mapping[str, Any]) -> Averaging:
+    """From a Grouping's values, now or as a run stored them."""
+    return Averaging(settings["model"] == "species", settings["mean"] == "geometric")
+
+
+def given_groups(partition: Mapping[str, str] | Path, species: np.ndarray) -> dict[str, str]:
+    """Each species' group. Other species in the partition, and a header, are ignored."""
+    rows = read_pairs(partition.expanduser()) if isinstance(partition, Path) else partition.items()
+    pairs = pd.DataFrame(list(rows), columns=["species", "group"], dtype=str)
+    if not pairs["species"].isin(species).any():
+        pairs.columns = pairs.columns[::-1]
+    pairs = pairs[pairs["species"].isin(species) & ~pairs["group"].str.casefold().isin(MISSING)]
+    pairs = pairs.drop_duplicates().set_index("species")["group"]
+    if pairs.index.has_duplicates:
+        raise InputError(f"The partition has {some(pairs.index[pairs.index.duplicated()])} twice.")
+    if missing := [name for name in species if name not in pairs]:
+        raise InputError(
+            f"The partition gives no group for {some(missing)}. List each species as the data "
+            "spells it, and then its group."
+        )
+    if alike := respellings(pairs.unique()):
+        raise InputError(
+            f"The groups {some(alike)} of the partition differ only in case or spacing."
+        )
+    return pairs[species].to_dict()

@@ -1,0 +1,1 @@
+"""New plots under a finished run: their communities, and their function."""

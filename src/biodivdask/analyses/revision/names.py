@@ -1,0 +1,71 @@
+"""Names that communities keep over the runs of a study."""
+
+from collections.abc import Iterator
+from itertools import count, product
+from string import ascii_uppercase
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ...data.dataset import text
+from ...methods.mixture.align import SAME, partners_of
+from ..communities.queries import best_fit
+from .variables import REVISION
+
+
+def named_communities(last: xr.Dataset | None, fits: xr.Dataset | None) -> xr.Dataset:
+    """From the previous run's revision and this run's fits, of which either may be lacking."""
+    last = xr.Dataset() if last is None else last
+    # Every name ever given, with the composition that it last had, so none is given twice.
+    known = pd.DataFrame(last["known_phi"].to_pandas()) if "known_phi" in last else pd.DataFrame()
+    values: dict[str, Any] = {}
+    coords: dict[str, Any] = {}
+    if fits is not None:
+        best = best_fit(fits)
+        phi = best["phi"].compute(scheduler="synchronous").values
+        before = last["name"].values.tolist() if "name" in last else []
+        shares_before = last["share"].values if before else np.empty(0)
+        names, drift = _matched(
+            known.reindex(columns=best["species"].values, fill_value=0), before, phi
+        )
+        place_before = pd.Index(before).get_indexer(names)  # -1 if it had none
+        values |= {
+            "name": names,
+            "share": best["share"].values,
+            "drift": drift,
+            "previous_community": place_before + 1,
+            "previous_share": np.append(shares_before, np.nan)[place_before],
+            "previous_K": len(before),
+        }
+        coords["community"] = best["community"].values
+        coords["lost_name"] = text(name for name in before if name not in names)
+        now = pd.DataFrame(phi, names, best["species"].values)
+        known = pd.concat([known.drop(names, errors="ignore"), now]).fillna(0)
+    if len(known):
+        values["known_phi"] = known.to_numpy(np.float32)
+        coords |= {"known_name": text(known.index), "known_species": text(known.columns)}
+    return REVISION.build(values, coords)
+
+
+def _matched(
+    known: pd.DataFrame, before: list[str], phi: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each community's name and drift. The previous run's names go first, and then older ones."""
+    names, drift = np.full(len(phi), "", object), np.full(len(phi), np.nan)
+    retired = [name for name in known.index if name not in before]
+    for candidates in before, retired:
+        free = np.flatnonzero(names == "")
+        compositions = known.loc[candidates].to_numpy(float)
+        rows, partners, similarity = partners_of(compositions, phi[free], SAME)
+        names[free[partners]] = [candidates[row] for row in rows]
+        drift[free[partners]] = np.maximum(1 - similarity, 0)
+    unused = (name for name in _names() if name not in known.index)
+    return text(name or next(unused) for name in names), drift
+
+
+def _names() -> Iterator[str]:
+    """A to Z, then AA."""
+    for length in count(1):
+        yield from map("".join, product(ascii_uppercase, repeat=length))

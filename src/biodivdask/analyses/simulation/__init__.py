@@ -1,0 +1,1 @@
+"""Simulation studies: how often each method recovers a known truth."""

@@ -1,0 +1,125 @@
+"""A simulation study, from its settings to a published cube."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from ...data.dataset import sparse_counts, without_nan
+from ...engine.publishing import working_in, writable_store
+from ...engine.resources import Resources
+from ...engine.runner import Runner
+from ...errors import InputError
+from ...methods.simulation.mixtures import FittedMixture, Gradient
+from ...methods.simulation.trees import EXPERIMENTS, FittedTree, Virtual
+from ...progress import Progress
+from ...store.runs import open_stored, publish
+from ...store.schema import DATA
+from ..communities.queries import best_fit
+from ..communities.variables import COMMUNITIES
+from ..groups.queries import fitted_model, selected_groups
+from ..groups.variables import GROUPS
+from .settings import Simulation
+from .trials import MixtureTrials, TreeTrials
+from .variables import MIXTURE_TRIALS, SETTINGS_ATTRIBUTE, SIMULATIONS, TREE_TRIALS
+
+Work = dict[str, Callable[[Runner], xr.Dataset]]
+EFFORTS = (1 / 4, 1 / 2, 1, 2, 4)  # times the run's own plots
+
+
+def run_simulation(
+    study: Simulation, resources: Resources, progress: Progress, processes: bool
+) -> Path:
+    store, name = writable_store(study.store), study.name or study.design
+    with working_in(store, resources, progress, processes, None, study.cluster) as runner:
+        if study.design == "power":
+            run = open_stored(store.root, study.run)
+            study = study.model_copy(update={"run": run.attrs["id"]})
+            work = _power(study, run)
+        elif study.design == "gradient":
+            work = _gradient(study)
+        else:
+            work = _virtual(study)
+        cubes = progress.stage("fit", lambda: {part: do(runner) for part, do in work.items()})
+        settings = study.model_dump(exclude={"store", "cluster"})
+        record = {"name": name, SETTINGS_ATTRIBUTE: json.dumps(settings)}
+        folder = store.root / SIMULATIONS
+        return progress.stage("publish", partial(publish, store, folder, cubes, record))
+
+
+def _gradient(study: Simulation) -> Work:
+    varied = {"plots": study.plots or (1000,), "missing": study.missing or (0.0, 0.5)}
+    if study.clustering and not (find_spec("sklearn") and find_spec("skbio")):
+        raise InputError(
+            'Clustering needs an extra. In the checkout, run: pip install ".[clustering]"'
+        )
+    if study.clustering and (len(varied["plots"]) > 1 or min(varied["missing"]) > 0):
+        raise InputError("Clustering needs one number of plots, and a `missing` of 0 among others.")
+    if study.clustering and not 20 <= varied["plots"][0] <= 10_000:
+        raise InputError("Clustering takes 20 to 10,000 plots.")
+    trials = MixtureTrials(Gradient(), varied, study.replicates or 10, study.seed)
+    ks = study.k or range(2, 11)
+    trials.check(ks)
+    return {MIXTURE_TRIALS.name: partial(trials.run, ks=ks, compare=study.clustering)}
+
+
+def _virtual(study: Simulation) -> Work:
+    experiment = EXPERIMENTS[study.design]
+    truth = Virtual(experiment)
+    varied = {
+        n: getattr(study, n) or [getattr(experiment, n)] for n in ("true_sigma", "error", "plots")
+    }
+    if not 2 <= varied["true_sigma"][0] <= varied["true_sigma"][-1] < experiment.species:
+        raise InputError(f"The {study.design} design has 2 to {experiment.species - 1} groups.")
+    if varied["plots"][-1] > len(truth.mixtures):
+        raise InputError(f"The {study.design} design has only {len(truth.mixtures):,} mixtures.")
+    trials = TreeTrials(truth, varied, study.replicates or 100, study.seed)
+    return {TREE_TRIALS.name: partial(trials.run, depth=experiment.species)}
+
+
+def _power(study: Simulation, run: xr.DataTree) -> Work:
+    work = _power_of_communities(study, run) | _power_of_groups(study, run)
+    if not work:
+        raise InputError(
+            "This run selected one community or one group: there is nothing to recover."
+        )
+    return work
+
+
+def _power_of_communities(study: Simulation, run: xr.DataTree) -> Work:
+    if COMMUNITIES.find(run) is None:
+        return {}
+    theta, phi = (best_fit(run)[name].values.astype(float) for name in ("theta", "phi"))
+    k, species = phi.shape
+    if k == 1:
+        return {}
+    totals = without_nan(sparse_counts(DATA.of(run))).sum(axis=1).astype(np.int64)
+    ks = study.k or range(k - 1, min(k + 1, species) + 1)
+    truth, varied = FittedMixture(theta, phi, totals), _efforts(study, len(theta), fewest=ks[-1])
+    trials = MixtureTrials(truth, varied, study.replicates or 10, study.seed)
+    trials.check(ks)
+    return {MIXTURE_TRIALS.name: partial(trials.run, ks=ks)}
+
+
+def _power_of_groups(study: Simulation, run: xr.DataTree) -> Work:
+    tree = GROUPS.find(run)
+    if tree is None or tree["selected_sigma"] == 1:
+        return {}
+    sigma, model = int(tree["selected_sigma"]), fitted_model(tree)
+    truth = FittedTree(model, selected_groups(tree).to_numpy(int) - 1)
+    varied = _efforts(study, model.assemblages.plots, fewest=5)
+    trials = TreeTrials(truth, varied, study.replicates or 100, study.seed)
+    depth = min(2 * sigma + 2, model.assemblages.species)
+
+    def run_trials(runner: Runner) -> xr.Dataset:
+        return trials.run(runner, depth).assign_coords(true_sigma=sigma)
+
+    return {TREE_TRIALS.name: run_trials}
+
+
+def _efforts(study: Simulation, plots: int, fewest: int) -> dict[str, Sequence[int]]:
+    return {"plots": study.plots or [max(fewest, round(plots * effort)) for effort in EFFORTS]}

@@ -1,0 +1,1 @@
+"""The Python functions that span the analyses. Each analysis has its own in its folder."""

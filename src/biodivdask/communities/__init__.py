@@ -1,1 +1,0 @@
-"""Component communities (Valle et al. 2014). This package knows arrays only."""

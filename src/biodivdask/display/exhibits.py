@@ -1,0 +1,48 @@
+"""What an analysis hands to the report and the exports, besides its sentences."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import xarray as xr
+
+if TYPE_CHECKING:
+    from .style import Figure
+
+
+class View(NamedTuple):
+    """Where to cut a run's cubes. By default, at what the run selected."""
+
+    k: int | None = None
+    sigma: int | None = None
+
+
+class Exhibit(NamedTuple):
+    name: str
+    draw: Callable[[], "Figure"]
+    caption: str
+
+    @classmethod
+    def of(
+        cls, figure: Callable[..., "Figure"], run: xr.DataTree, caption: str, **options: object
+    ) -> "Exhibit":
+        return cls(figure.__name__, partial(figure, run, **options), caption)
+
+
+class PageCell(NamedTuple):
+    text: str
+    brief: bool = False  # and so never wrapped
+    swatch: str = ""  # a colour to show before it
+    more: Sequence[str] = ()  # items that are shown on request
+
+
+class PageTable(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[PageCell]]
+
+
+class Reference(NamedTuple):
+    authors_and_title: str
+    journal: str
+    pages: str = ""

@@ -1,0 +1,1 @@
+"""Planning a study, running its shards on a cluster, and publishing the run."""

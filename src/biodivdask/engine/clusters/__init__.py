@@ -1,0 +1,1 @@
+"""Starting a Dask cluster, or connecting to one."""

@@ -1,0 +1,199 @@
+"""Running shards as Dask tasks, and keeping their results."""
+
+import sys
+import uuid
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from itertools import islice
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import numpy as np
+from distributed import Client, Future, KilledWorker
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
+from distributed.system import MEMORY_LIMIT
+
+from ..errors import InputError, RunError, TransientError
+from ..progress import Progress
+from ..store.shards import Results
+from .clusters.connect import connect, is_ours_here, require_available
+from .resources import Cluster, Resources
+from .shards import Shard
+from .workers import BUILD, RESIDENT, USABLE, guarded
+
+SECONDS_BETWEEN_CHECKS, LONGEST_WITHOUT_WORKERS = 5, 3600
+
+
+class Runner(ExitStack):
+    """Computes what `results` lacks. It connects to a cluster only once there is work for one."""
+
+    def __init__(
+        self,
+        results: Results,
+        resources: Resources,
+        progress: Progress,
+        processes: bool = False,
+        cluster: Cluster | None = None,
+    ) -> None:
+        super().__init__()
+        self.results, self.split, self.progress = results, resources.split, progress
+        self.cluster = (cluster or Cluster()).replaced_by(resources)
+        require_available(self.cluster)
+        self.processes, self.most_tasks = processes, sys.maxsize  # of a cluster yet to start here
+        self._shared: dict[int, tuple[object, Future]] = {}
+
+    @cached_property
+    def client(self) -> Client:
+        connection = connect(self.cluster, self.most_tasks, self.processes, self.progress)
+        client = self.enter_context(connection)
+        self.callback(vars(self).pop, "client", None)
+        self.callback(self._shared.clear)
+        return client
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Work with the cluster. If that is lost, a later attempt connects afresh."""
+        try:
+            yield
+        except (CancelledError, ClosedClientError, CommClosedError, KilledWorker, OSError) as error:
+            self.__exit__(type(error), error, None)
+            raise TransientError(
+                f"The cluster was lost ({type(error).__name__}). The same command continues from "
+                "the finished work."
+            ) from error
+
+    def share(self, data: object) -> Future:
+        """Each worker fetches this task's result once.
+
+        Unlike scattered data it needs no worker to be up yet, and it outlives them all.
+        """
+        if id(data) not in self._shared:
+            self._shared[id(data)] = data, self.submit(_identity, data)
+        return self._shared[id(data)][1]
+
+    def submit(
+        self, function: Callable[..., Any], /, *arguments: Any, memory: float = 0, **options: Any
+    ) -> Future:
+        client = self.client
+        options.setdefault("key", f"{function.__name__}-{uuid.uuid4().hex}")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return client.submit(guarded, BUILD, memory, function, *arguments, **options)
+
+    def keep(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """A shard that the driver computes, with whatever help it asks of the cluster."""
+        if not self.results.has(name):
+            with self.watching():
+                self.results.save(name, {"kept": compute()})
+        return load_kept(self.results, name)
+
+    def compute(
+        self, data: object, shards: Collection[Shard], noun: str, quiet: bool = False
+    ) -> None:
+        """Save each missing shard as it ends, longest first. One that fails stops no other."""
+        missing = [shard for shard in shards if not self.results.has(shard.name)]
+        progress, done = Progress(False) if quiet else self.progress, len(shards) - len(missing)
+        if shards:
+            progress.say(f"{len(missing):,} {noun} to compute, {done:,} already done.")
+        if not missing:
+            return
+        failures: list[tuple[Shard, BaseException]] = []
+        with self.watching():
+            shared, seconds = self.share(data), sum(shard.cost.seconds for shard in missing)
+            with progress.counting(noun, len(missing), seconds) as advance:
+                for shard, outcome in self._outcomes(shared, missing):
+                    if isinstance(outcome, BaseException):
+                        failures.append((shard, outcome))
+                    elif outcome:
+                        self.results.save(shard.name, outcome)
+                    advance(shard.cost.seconds)
+        if failures:
+            raise _failure(failures, f"{len(shards):,} {noun}") from failures[0][1]
+
+    def _outcomes(self, shared: Future, shards: list[Shard]) -> Iterator[tuple[Shard, Any]]:
+        waiting, pending = iter(sorted(shards, key=lambda shard: -shard.cost.seconds)), {}
+        ended: SimpleQueue[Future] = SimpleQueue()
+
+        def start(count: int) -> None:
+            for shard in islice(waiting, count):
+                options = {"key": ("shard", shard.name), "priority": shard.cost.seconds}
+                future = self.submit(
+                    shard.function, shared, memory=shard.cost.memory, **shard.arguments, **options
+                )
+                pending[future] = shard
+                future.add_done_callback(ended.put)
+
+        try:
+            start(self._at_once(shards))
+            while pending:
+                future = self._next(ended)
+                yield pending.pop(future), _outcome(future)
+                start(1)
+        finally:
+            for future in pending:
+                future.release()
+
+    def gather(self, futures: list[Future]) -> list[Any]:
+        ended: SimpleQueue[Future] = SimpleQueue()
+        for future in futures:
+            future.add_done_callback(ended.put)
+        for _ in futures:
+            self._next(ended)
+        return self.client.gather(futures)
+
+    def _next(self, ended: SimpleQueue[Future]) -> Future:
+        """Dask would wait for ever, and in silence, for workers that never come back."""
+        deserted = 0.0
+        while True:
+            with suppress(Empty):
+                return ended.get(timeout=SECONDS_BETWEEN_CHECKS)
+            deserted = 0 if self.client.nthreads() else deserted + SECONDS_BETWEEN_CHECKS
+            if deserted == SECONDS_BETWEEN_CHECKS:
+                self.progress.say("The scheduler has no workers; waiting for one.")
+            has_queue = self.cluster.kind == "slurm"
+            if deserted > LONGEST_WITHOUT_WORKERS and not has_queue:
+                raise TransientError(f"The scheduler has had no workers for {deserted:.0f} s.")
+
+    def _at_once(self, shards: list[Shard]) -> int:
+        """Our own workers share this machine's memory. Others each keep within their own."""
+        if not is_ours_here(self.cluster):
+            return len(shards)
+        room = USABLE * MEMORY_LIMIT - RESIDENT * len(self.client.nthreads())
+        return max(1, min(len(shards), int(room / max(1, *(s.cost.memory for s in shards)))))
+
+
+def load_kept(results: Results, name: str) -> np.ndarray:
+    return results.load(name, "kept")
+
+
+def _outcome(future: Future) -> Any:
+    try:
+        return future.result()
+    except InputError:
+        raise
+    except Exception as error:
+        if future.status != "error":
+            raise
+        return error
+    finally:
+        future.release()
+
+
+def _failure(failures: list[tuple[Shard, BaseException]], of: str) -> RunError:
+    def cause(error: BaseException) -> str:
+        if isinstance(error, KilledWorker):
+            return f"{error.allowed_failures + 1} workers died with it, perhaps for want of memory"
+        return str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
+
+    lines = [f"  {shard.about}: {cause(error)}" for shard, error in failures[:10]]
+    lost = all(isinstance(error, KilledWorker) for _, error in failures)
+    heading = f"{len(failures):,} of {of} failed, so no run was published. The others are kept."
+    return (TransientError if lost else RunError)("\n".join([heading, *lines]))
+
+
+def _identity(value: object) -> object:
+    return value

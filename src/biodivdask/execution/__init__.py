@@ -1,1 +1,0 @@
-"""The cluster, and running shards on it."""

@@ -1,1 +1,0 @@
-"""Functional groups (Jaillard et al. 2018). Arrays in, arrays out."""

@@ -1,1 +1,0 @@
-"""Tables and FIA data, read into one kind of Dataset."""

@@ -1,0 +1,1 @@
+"""The methods. They know arrays only: no Dask, zarr or data files."""

@@ -1,0 +1,265 @@
+"""Explicit vectors for numba: a lane for each community, chain or candidate.
+
+LLVM does not vectorise loops this short by itself. These types map to its
+generic vectors, which it lowers to AVX-512, AVX2 or NEON alike. Sums run in a
+fixed order, so a result does not depend on the width of the hardware's vectors.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import cache, reduce
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+from numba.extending import models, overload, register_model
+
+from .kernels import inlined
+
+NARROWEST = 8
+DOUBLES = 16  # lanes of a float64 vector
+CACHE_LINE = 64
+_INT32, _BYTES = ir.IntType(32), ir.VectorType(ir.IntType(8), 16)
+f32 = np.float32
+intrinsic: Callable[..., Any] = extending.intrinsic  # its hints keep the typing argument
+
+
+def padded(matrix: np.ndarray) -> np.ndarray:
+    """Copy a matrix into aligned rows for `load`, padded with zeros."""
+    rows, columns = matrix.shape
+    vectors = zero_rows(columns, only=rows)["only"]
+    vectors["lanes"][:, :columns] = matrix
+    return vectors
+
+
+def zero_rows(columns: int, **lengths: int) -> dict[str, np.ndarray]:
+    """Several such arrays from one buffer, since a small table spends its time making them."""
+    row, rows = _row_type(columns), sum(lengths.values())
+    buffer = np.zeros(rows * row.itemsize + CACHE_LINE, np.uint8)
+    rest = np.ndarray(rows, row, buffer, offset=-buffer.ctypes.data % CACHE_LINE)
+    arrays = {}
+    for name, length in lengths.items():
+        arrays[name], rest = rest[:length], rest[length:]
+    return arrays
+
+
+@cache
+def _row_type(columns: int) -> np.dtype:
+    """numba compiles a kernel for each dtype, so there are few widths: 8, 16, 24, 32, 48, 64..."""
+    next_power_of_two = 2 ** math.ceil(math.log2(columns))
+    step = max(NARROWEST, next_power_of_two // 4)
+    return np.dtype([("lanes", np.float32, (step * math.ceil(columns / step),))])
+
+
+@inlined
+def double_rows(rows: int) -> np.ndarray:
+    """Aligned float64 zeros for `load`, made inside a kernel."""
+    buffer = np.zeros((rows + 1) * DOUBLES)
+    start = -np.int64(buffer.ctypes.data) % CACHE_LINE // 8
+    return buffer[start : start + rows * DOUBLES].reshape(rows, DOUBLES)
+
+
+class Lanes(types.Type):
+    """Held as one vector or three, since LLVM is slow at lengths that are no power of two."""
+
+    def __init__(self, width: int, scalar: Any) -> None:
+        self.width, self.scalar = width, scalar
+        super().__init__(name=f"Lanes({width}, {scalar})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        length = lanes.width & -lanes.width  # the largest power of two that divides it
+        part = ir.VectorType(manager.lookup(lanes.scalar).get_value_type(), length)
+        super().__init__(manager, lanes, ir.ArrayType(part, lanes.width // length))
+
+
+def _lanes_of(rows: Any) -> Lanes:
+    if rows.dtype == types.float64:
+        return Lanes(DOUBLES, types.float64)
+    return Lanes(rows.dtype.size // 4, types.float32)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, vector: Any = None) -> Any:
+    rows = context.make_array(signature.args[0])(context, builder, args[0])
+    if vector is None:
+        vector = context.get_value_type(_lanes_of(signature.args[0]))
+    row = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.gep(builder.bitcast(rows.data, vector.as_pointer()), [row])
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(_INT32, len(order)), order)
+    return builder.shuffle_vector(vector, vector, mask)
+
+
+def _lanewise(instruction: Callable[..., Any]) -> Callable[..., Any]:
+    """Build `instruction(builder, *vectors)`, with each scalar argument repeated in every lane."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = signature.return_type
+        whole = context.get_value_type(lanes)
+
+        def parts(value: Any, kind: Any) -> Any:
+            if kind == lanes:
+                return cgutils.unpack_tuple(builder, value)
+            scalar = context.cast(builder, value, kind, lanes.scalar)
+            first = builder.insert_element(whole.element(None), scalar, _INT32(0))
+            return [_shuffle(builder, first, [0] * whole.element.count)] * whole.count
+
+        operands = [
+            parts(value, kind)
+            for value, kind in zip(args, signature.args, strict=True)
+            if not isinstance(kind, types.StringLiteral)
+        ]
+        results = [instruction(builder, *vectors) for vectors in zip(*operands, strict=True)]
+        return cgutils.pack_array(builder, results)
+
+    return build
+
+
+@intrinsic
+def load(typing: Any, rows: Any, row: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, args), align=4)
+
+    return _lanes_of(rows)(rows, row), build
+
+
+@intrinsic
+def store(typing: Any, rows: Any, row: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _pointer(context, builder, signature, args), align=4)
+
+    return types.void(rows, row, vector), build
+
+
+@intrinsic
+def load_bytes(typing: Any, rows: Any, row: Any) -> Any:
+    """A row of 16 uint8, as float32."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        row = builder.load(_pointer(context, builder, signature, args, _BYTES), align=1)
+        floats = context.get_value_type(signature.return_type).element
+        return cgutils.pack_array(builder, [builder.uitofp(row, floats)])
+
+    return Lanes(_BYTES.count, types.float32)(rows, row), build
+
+
+@intrinsic
+def store_bytes(typing: Any, rows: Any, row: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        row = builder.fptoui(builder.extract_value(args[2], 0), _BYTES)
+        builder.store(row, _pointer(context, builder, signature, args, _BYTES), align=1)
+
+    return types.void(rows, row, vector), build
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = reduce(builder.fadd, cgutils.unpack_tuple(builder, args[0]))
+        while half := sums.type.count // 2:
+            low = _shuffle(builder, sums, list(range(half)))
+            high = _shuffle(builder, sums, list(range(half, 2 * half)))
+            sums = builder.fadd(low, high)
+        return builder.extract_element(sums, _INT32(0))
+
+    return vector.scalar(vector), build
+
+
+def _calling(name: str) -> Callable[..., Any]:
+    """Build a call of one of LLVM's own functions on vectors."""
+
+    def call(builder: Any, *vectors: Any) -> Any:
+        kind = vectors[0].type
+        function = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(kind, [kind] * len(vectors)),
+            f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}",
+        )
+        return builder.call(function, vectors)
+
+    return _lanewise(call)
+
+
+@intrinsic
+def multiply_add(typing: Any, vector: Any, factor: Any, addend: Any) -> Any:
+    return vector(vector, factor, addend), _calling("fmuladd")
+
+
+@intrinsic
+def _exp(typing: Any, vector: Any) -> Any:
+    return vector(vector), _calling("exp")
+
+
+@overload(np.exp)
+def _choose_exp(vector):  # type: ignore[no-untyped-def]  # numba compares the signatures
+    return (lambda vector: _exp(vector)) if isinstance(vector, Lanes) else None
+
+
+def _split_exponent(builder: Any, x: Any) -> tuple[Any, Any]:
+    """Write each positive float32 x as m * 2**e, with m between sqrt(1/2) and sqrt(2)."""
+    integers = ir.VectorType(_INT32, x.type.count)
+    sqrt_half, mantissa_bits = (integers([n] * integers.count) for n in (0x3F3504F3, 23))
+    bits = builder.bitcast(x, integers)
+    exponent = builder.ashr(builder.sub(bits, sqrt_half), mantissa_bits)
+    mantissa = builder.sub(bits, builder.shl(exponent, mantissa_bits))
+    return builder.bitcast(mantissa, x.type), builder.sitofp(exponent, x.type)
+
+
+@intrinsic
+def _mantissa(typing: Any, vector: Any) -> Any:
+    return vector(vector), _lanewise(lambda builder, x: _split_exponent(builder, x)[0])
+
+
+@intrinsic
+def _exponent(typing: Any, vector: Any) -> Any:
+    return vector(vector), _lanewise(lambda builder, x: _split_exponent(builder, x)[1])
+
+
+@inlined
+def x_log_x(x: Any) -> Any:
+    """x log x for x >= 0, to about six digits, from the series for artanh."""
+    mantissa, exponent = _mantissa(x), _exponent(x)
+    z = (mantissa - 1) / (mantissa + 1)
+    square = z * z
+    series = multiply_add(multiply_add(square, 2 / 5, 2 / 3), square, 2)
+    return x * multiply_add(exponent, np.log(2), z * series)
+
+
+def _define(function: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
+    """Make `function(vector, vector or scalar)` work lane by lane."""
+
+    @intrinsic
+    def lanewise(typing: Any, left: Any, right: Any) -> Any:
+        return left(left, right), _lanewise(instruction)
+
+    @overload(function)
+    def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the signatures
+        return (lambda left, right: lanewise(left, right)) if isinstance(left, Lanes) else None
+
+
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
+_define(np.maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_define(np.minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+@intrinsic
+def indicator(typing: Any, left: Any, comparison: Any, right: Any, value: Any) -> Any:
+    """`value` in the lanes where the comparison, such as "<", holds, and 0 in the rest."""
+    if not isinstance(comparison, types.StringLiteral):
+        return None
+
+    def select(builder: Any, a: Any, b: Any, chosen: Any) -> Any:
+        holds = builder.fcmp_ordered(comparison.literal_value, a, b)
+        return builder.select(holds, chosen, chosen.type(None))
+
+    return left(left, comparison, right, value), _lanewise(select)

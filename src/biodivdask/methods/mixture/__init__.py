@@ -1,0 +1,1 @@
+"""Plots as mixtures of component communities (Valle et al. 2014)."""

@@ -1,0 +1,1 @@
+"""The posterior of the communities: sampling, folding in, and change."""

@@ -1,0 +1,1 @@
+"""The tree of functional groups (Jaillard et al. 2018)."""

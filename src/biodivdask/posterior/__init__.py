@@ -1,1 +1,0 @@
-"""The posterior of the communities: sampling, folding in, and change. Arrays only."""

@@ -1,1 +1,0 @@
-"""Questions to a run. Each reads only the chunks that it needs."""

@@ -1,0 +1,1 @@
+"""What both readers need of a file: unpacking, decoding and finding its header."""

@@ -1,0 +1,131 @@
+"""A study's inputs, whichever kind they are."""
+
+import os
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+
+from ..data.dataset import from_matrix
+from ..data.provenance import provenance_of, with_provenance
+from ..errors import InputError
+from ..limits import require_shape
+from ..progress import Progress
+from ..settings import Section, Settings, Windows
+from .fetch import local_files
+from .fia.read import read_release
+from .fia.states import is_download
+from .fia.tables import Release, find_tables, looks_like_fia
+from .filters import filtered
+from .settings import Inputs, TableLayout
+from .tables.names import Synonyms
+from .tables.read import read_layout
+from .unsurveyed import with_unsurveyed
+from .windows import split_by_year
+
+Data: TypeAlias = (
+    xr.Dataset
+    | xr.DataArray
+    | xr.DataTree
+    | pd.DataFrame
+    | sparse.sparray
+    | sparse.spmatrix
+    | str
+    | os.PathLike[str]
+)
+
+
+def as_dataset(data: Data, *sections: Section) -> xr.Dataset:
+    match data:
+        case xr.Dataset():
+            return data
+        case xr.DataTree():
+            return data.to_dataset()
+        case xr.DataArray():
+            if data.ndim == 2 and "species" in data.dims:
+                data = data.rename({dim: "plot" for dim in data.dims if dim != "species"})
+            return data.to_dataset(name="counts")
+        case sparse.sparray() | sparse.spmatrix() if data.ndim == 2:
+            require_shape(*data.shape)
+            counts = sparse.csr_array(data, dtype=float, copy=True)
+            counts.sum_duplicates()
+            return with_provenance(from_matrix(counts, *map(range, counts.shape)), numbered=True)
+        case pd.DataFrame():
+            return _read_table(data, TableLayout(), None, sections)
+        case str() | os.PathLike():
+            return read_inputs(Inputs.checked(inputs=data), sections)[-1]
+    raise InputError(
+        f"Give a Dataset, a DataFrame, a sparse matrix or one path, not a {type(data).__name__}."
+    )
+
+
+def as_surveys(data: Data, *sections: Section) -> list[xr.Dataset]:
+    """The data to fit, after its baseline if a section asks for one."""
+    if isinstance(data, str | os.PathLike):
+        return read_inputs(Inputs.checked(inputs=data), sections)
+    dataset, windows = as_dataset(data, *sections), _windows_of(sections)
+    return split_by_year(dataset, windows) if windows else [dataset]
+
+
+def read_inputs(
+    inputs: Inputs,
+    sections: Collection[Section] = (),
+    paths: list[Path] | None = None,
+    prepare: Callable[[Release], Release] = lambda release: release,
+) -> list[xr.Dataset]:
+    """The data to fit, after its baseline if a section asks for one. `paths` are as fetched."""
+    paths, windows = paths or fetch_inputs(inputs, Progress()), _windows_of(sections)
+    if len(paths) > 1 or looks_like_fia(paths[0]):
+        _refuse(inputs.table, "tables, but the input is read as FIA data")
+        with find_tables(paths) as release:
+            surveys = with_unsurveyed(_read_fia(prepare(release), inputs, windows), inputs)
+    else:
+        _refuse(inputs.fia, "FIA data, but the input is a table")
+        table = _read_table(paths[0], inputs.table, inputs.synonyms, sections)
+        surveys = with_unsurveyed([table], inputs)
+        if windows:
+            surveys = split_by_year(surveys[0], windows)
+    return filtered(surveys, inputs)
+
+
+def fetch_inputs(inputs: Inputs, progress: Progress, since: float | None = None) -> list[Path]:
+    if any(map(is_download, inputs.inputs)):
+        _refuse(inputs.table, "tables, but the input is FIA data")
+    return local_files(inputs.inputs, inputs, progress, since)
+
+
+def _windows_of(sections: Collection[Section]) -> Windows | None:
+    return next(filter(None, (section.windows() for section in sections)), None)
+
+
+def _read_fia(release: Release, inputs: Inputs, windows: Windows | None) -> list[xr.Dataset]:
+    if not windows:
+        return [read_release(release, inputs.fia, inputs.synonyms)]
+    earlier, later = (
+        read_release(release, inputs.fia.model_copy(update={"years": years}), inputs.synonyms)
+        for years in (windows.baseline, windows.years)
+    )
+    first, _ = provenance_of(later).read_with["fia"]["years"]
+    if first <= windows.baseline[1]:
+        raise InputError(f"The baseline must end before the latest years begin, in {first}.")
+    return [earlier, later]
+
+
+def _read_table(
+    source: Path | pd.DataFrame,
+    layout: TableLayout,
+    synonyms: Synonyms,
+    sections: Collection[Section],
+) -> xr.Dataset:
+    wanted = [column for section in sections for column in section.columns()]
+    windows = _windows_of(sections)
+    return read_layout(source, layout, wanted, windows.time if windows else None, synonyms)
+
+
+def _refuse(settings: Settings, reason: str) -> None:
+    """A setting that is silently ignored would pass for one that was applied."""
+    for name in settings.model_dump(exclude_defaults=True):
+        raise InputError(f"--{name.replace('_', '-')} applies to {reason}.")

@@ -1,0 +1,1 @@
+"""Tables of plots and species, as ecologists keep them."""

@@ -1,1 +1,0 @@
-"""A run in plain text."""
