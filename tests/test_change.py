@@ -1,5 +1,8 @@
 """Change between two surveys."""
 
+import re
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -187,6 +190,9 @@ def test_tables_are_paired_or_binned(table, tmp_path, cli):
     )
     studied = bd.run_study(tmp_path / "study.toml")["change"]
     np.testing.assert_allclose(abs(studied.change), abs(change.change), atol=0.003)
+    shutil.rmtree(tmp_path / "study" / "runs")
+    plan = cli("run", tmp_path / "study.toml", "--dry-run")[1]
+    assert re.search(r"blocks of earlier plots +1 +1 ", plan)
     data = bd.read_table(table, plot="Plot,Year", metadata="zone,lat,lon")
     from_python = bd.fit_change(data, (2000, 2004), years=2011, k=2, region="zone")
     xr.testing.assert_equal(from_python, change)

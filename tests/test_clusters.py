@@ -156,6 +156,7 @@ def test_a_bad_cluster_is_refused_before_reading(tmp_path, cli, monkeypatch, sec
     assert message in errors
 
 
+@pytest.mark.slow
 def test_a_worker_with_other_code_is_refused_by_name(forest, cluster, tmp_path, cli):
     def become_old(dask_worker):
         import biodivdask.engine.workers
@@ -175,6 +176,7 @@ def test_a_worker_with_other_code_is_refused_by_name(forest, cluster, tmp_path, 
             late.result()
 
 
+@pytest.mark.slow
 def test_shards_run_at_once_only_as_far_as_memory_allows(monkeypatch):
     def span(_):
         start = time.monotonic()

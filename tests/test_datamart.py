@@ -97,6 +97,7 @@ def test_a_failed_download_leaves_the_good_copy(
     assert contents(where["downloads"]) == before
 
 
+@pytest.mark.slow
 def test_passing_faults_are_retried_with_growing_pauses_and_a_404_is_not(datamart, where, fetch):
     datamart.faults["RI_TREE.zip"] = [500, "cut"]
     status, _, progress = fetch("RI")
@@ -169,6 +170,7 @@ def test_latest_in_rhode_island_and_in_a_change(shared):
         bd.fit_change(path, "2010:2014", years="latest")
 
 
+@pytest.mark.slow
 def test_states_are_extracted_on_the_workers_and_again_only_when_they_change(
     shared, cluster, tmp_path, cli, monkeypatch
 ):

@@ -26,16 +26,21 @@ from .datamart import StandIn
 from .support import PROJECT, wait_for
 
 pytestmark = pytest.mark.slow
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 # These set up or test other programs. The Prefect and deploy files have tests of their own.
-NOT_OURS = re.compile(
-    r"(docker|kubectl|prefect|cd|deploy/slurm/\S+|bash \.ci/run|python3 bootstrap\.py (test|uv))\b"
-)
+NOT_OURS = ("pip ", "docker ", "kubectl ", "prefect ", "cd ", "deploy/", "bash .ci/run")
+NOT_OURS += ("python3 bootstrap.py test", "python3 bootstrap.py uv")
 
 
 def blocks(page):
     found = re.findall(r"^( *)```(\w+)\n(.*?)^\1```", page.read_text(), re.MULTILINE | re.DOTALL)
     return [(language, textwrap.dedent(code)) for _, language, code in found]
+
+
+def has_examples(page):
+    return bool(re.search(r"^ *(```python|biodivdask )", page.read_text(), re.MULTILINE))
+
+
+PAGES = list(filter(has_examples, [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]))
 
 
 def study_of(page):
@@ -152,7 +157,7 @@ def test_the_examples_of_a_page_run(page, folder, cli):
             run_python(code, names, folder)
         elif language == "sh":
             for line in code.splitlines():
-                if not NOT_OURS.match(line):
+                if line and not line.startswith(NOT_OURS):
                     run_command(line, cli)
         elif language == "toml":
             Study.checked(**{"inputs": "any"} | tomllib.loads(code))

@@ -45,6 +45,7 @@ def test_one_worker_and_two_agree(inventory, expected, tmp_path, cli):
     xr.testing.assert_identical(bd.fit_communities(inventory, workers=2, **SWEEP), expected)
 
 
+@pytest.mark.slow
 def test_an_existing_scheduler_gets_the_data_once_and_long_shards_first(
     inventory, expected, cluster, tmp_path, cli
 ):
@@ -99,6 +100,7 @@ def expected_tree(inventory):
     return bd.fit_groups(inventory, workers=1, **TREE).load()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("split", ["always", "never"])
 def test_the_tree_is_the_same_however_the_work_is_shared(inventory, expected_tree, cluster, split):
     alone = bd.fit_groups(inventory, workers=1, split=split, **TREE)

@@ -162,3 +162,18 @@ def test_cube(demo_run):
     [image] = bd.figures.cube(demo_run, "r2_tree").axes[0].images
     expected = demo_run["cube"].r2_tree.mean("replicate").sel(sigma=slice(1, 8))
     assert_allclose(image.get_array().filled(np.nan), expected)
+
+
+def test_many_plots_are_drawn_as_the_means_and_counts_of_cells(demo_run, best, tree, monkeypatch):
+    for module in "communities.figures.maps", "groups.figures":
+        monkeypatch.setattr(f"biodivdask.analyses.{module}.MOST_POINTS", 10)
+    data, [mesh] = demo_run["data"], bd.figures.maps(demo_run).axes[1].collections
+    corners = mesh.get_coordinates().data
+    cell = np.digitize(data.lat, corners[1:-1, 0, 1]), np.digitize(data.lon, corners[0, 1:-1, 0])
+    means = best.theta.sel(community=2).to_series().groupby(list(cell)).transform("mean")
+    assert_allclose(mesh.get_array()[cell], means, rtol=1e-5, atol=1e-7)
+
+    [hexagons] = bd.figures.modelled(demo_run, 3).axes[0].collections
+    centre = np.average(hexagons.get_offsets(), axis=0, weights=hexagons.get_array())
+    assert hexagons.get_array().sum() == tree.sizes["plot"]
+    assert_allclose(centre, [tree.observed.mean(), tree.modelled.sel(sigma=3).mean()], rtol=0.01)

@@ -120,6 +120,7 @@ def test_the_agglomerative_tree_is_the_plain_one(plain):
     assert_is_the_plain_tree(tree, plain, np.arange(plain.presence.shape[1]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["species", "motif"])
 def test_more_than_64_groups(model):
     rng = np.random.default_rng(3)

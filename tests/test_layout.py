@@ -9,8 +9,10 @@ import sys
 from collections import Counter
 from inspect import Parameter, getdoc, signature
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import biodivdask as bd
 from biodivdask import source
@@ -21,6 +23,7 @@ from biodivdask.analyses.listed import ANALYSES
 from biodivdask.analyses.prediction.settings import Folding
 from biodivdask.analyses.simulation.settings import Simulation
 from biodivdask.engine.resources import Resources, Workers
+from biodivdask.engine.shards import digest
 from biodivdask.readers.settings import Coverage, DataMart, FiaFilter, Filters, TableLayout
 from biodivdask.store.schema import Declared, Part
 
@@ -168,6 +171,7 @@ MIXTURES, TREES = {"K", "chains", "theta"}, {"level", "subsample", "shuffles", "
         ("methods/compiled/lanes.py", MIXTURES | TREES),
         ("readers/files/header.py", {"columns"}),
         ("analyses/groups/figures.py", set()),
+        ("analyses/communities/settings.py", set()),
     ],
 )
 def test_an_edit_recomputes_the_shards_that_depend_on_it_and_no_others(
@@ -198,11 +202,20 @@ def test_a_kernel_is_compiled_again_when_its_callee_in_another_folder_changes(co
     assert python_in(copy, "-c", script) == "15\n"
 
 
+def test_nothing_is_hashed_by_its_printout():
+    for inexact in pd.DataFrame({"a": range(99)}), sparse.eye_array(9), np.array([{}]):
+        with pytest.raises(TypeError, match="no exact hash"):
+            digest(inexact)
+
+
 def test_a_misspelt_variable_is_never_dropped():
     part = Part("trial", {"theta": Declared(("plot",), "share")})
     assert part.build({"theta": [1.0]}, {}).theta.long_name == "share"
     with pytest.raises(KeyError, match="declares no 'thetta'"):
         part.build({"thetta": [1.0]}, {})
+
+
+NO_SETTINGS = {"source", "more", "states", "data", "run", "study", "store", "progress"}
 
 
 @pytest.mark.parametrize(
@@ -216,7 +229,7 @@ def test_a_misspelt_variable_is_never_dropped():
         ("fit_change", [Sweep, Change, Workers], ["years"]),
         ("fit_groups", [Grouping, Resources], []),
         ("predict", [Folding, Workers], []),
-        ("run_study", [Resources], []),
+        ("run_study", [Resources], ["seed"]),
         ("simulate", [Simulation, Workers], ["clustering", "seed", "cluster"]),
     ],
 )
@@ -229,6 +242,8 @@ def test_every_setting_is_a_typed_and_documented_keyword(name, models, own_defau
     for model in models:
         for setting, field in model.model_fields.items():
             default = Parameter.empty if field.is_required() else field.default
-            assert setting in own_defaults or keywords[setting].default == default, setting
+            assert keywords[setting].default == default or setting in own_defaults, setting
+    settings = {setting for model in models for setting in model.model_fields}
+    assert set(keywords) - settings - set(own_defaults) <= NO_SETTINGS
     with pytest.raises(bd.InputError, match="no setting 'zzz'"):
         function(zzz=1)

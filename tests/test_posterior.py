@@ -81,6 +81,7 @@ def route(request, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_the_sampler_gives_the_enumerated_posterior(route):
     np.testing.assert_allclose(sampled(COMPLETE, "uniform")[0], enumerated(COMPLETE), atol=0.003)
 
@@ -187,7 +188,6 @@ def test_intervals_cover_95_percent_of_what_the_prior_draws(plots, individuals):
         phi = phi[:, result.species.values.astype(int)]
         order = match(result.phi.values, phi)[0]
         coverages.append([covered(result, theta[:, order]), covered(result, phi[order], "phi")])
-    print("COV", np.mean(coverages, axis=0), np.std(coverages, axis=0) / 40**0.5)
     np.testing.assert_allclose(np.mean(coverages, axis=0), 0.95, atol=0.02)
 
 

@@ -214,8 +214,8 @@ def test_a_study_is_the_same_from_any_folder_and_other_analyses_are_never_pruned
 def test_a_killed_run_is_known_for_dead_at_once(tmp_path, cli, monkeypatch):
     (tmp_path / "store" / "runs").mkdir(parents=True)
     (tmp_path / "locks").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "locks"))
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "locks"))
+    assert tempfile.gettempdir() != str(tmp_path / "locks")
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "locks"))  # the owner's, and not ours
     code = """
 import sys
 from biodivdask.store.claims import Store, claimed

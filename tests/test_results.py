@@ -176,12 +176,17 @@ def test_ternary_arrows_lead_to_another_size_class_or_year(run, tmp_path):
         for site in range(3)
         for year in (2001, 2002)
     ]
-    data = bd.read_table(pd.DataFrame(rows, columns=["site", "year", *"abc"]), plot="site,year")
-    bd.fit_communities(data, 3, 1, store=tmp_path, intervals="none")
-    [arrows] = bd.figures.ternary(tmp_path, time="year").axes[0].collections[1:]
-    np.testing.assert_allclose(np.hypot(arrows.U, arrows.V), [1, 1, 1], atol=1e-3)
+    table = pd.DataFrame(rows, columns=["location", "year", *"abc"])
+    for data in (
+        bd.read_table(table.rename(columns={"location": "site"}), plot="site,year"),
+        bd.read_table(table.assign(sample=range(6)), plot="sample", metadata="location,year"),
+    ):
+        bd.fit_communities(data, 3, 1, store=tmp_path, intervals="none")
+        [arrows] = bd.figures.ternary(tmp_path, time="year").axes[0].collections[1:]
+        np.testing.assert_allclose(np.hypot(arrows.U, arrows.V), [1, 1, 1], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_report_opens_offline_and_shows_hostile_labels_as_text(hostile, cli):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("no chromium on PATH")

@@ -63,17 +63,15 @@ def test_fine_bins_stay_apart(degrees):
 
 
 def test_maps_and_change_take_the_same_coordinates(tmp_path):
-    columns = {"Longitude": 270 + np.arange(8) / 10, "Long": 10.0, "LATITUDE": 45.0}
+    columns = {"Longitude": 10.0, "Long": 270 + np.arange(8) / 10, "LATITUDE": 45.0}
     before, after = (
-        read(stands(oak, plot=list("abcdefgh"), **columns), metadata=columns.keys()).drop_vars(
-            "Long"
-        )
+        read(stands(oak, plot=list("abcdefgh"), **columns), metadata=columns.keys())
         for oak in (70, 30)
     )
     change = bd.fit_change(after, before, store=tmp_path, **QUICK)
-    np.testing.assert_allclose(change.lon, columns["Longitude"])
+    np.testing.assert_allclose(change.lon, columns["Long"])
     drawn = bd.figures.maps(tmp_path).axes[0].collections[0].get_offsets()
-    np.testing.assert_allclose(np.sort(drawn[:, 0]), columns["Longitude"] - 360)
+    np.testing.assert_allclose(np.sort(drawn[:, 0]), columns["Long"] - 360)
     assert bd.figures.change_map(tmp_path).axes[0].get_xlim()[0] == pytest.approx(-90, abs=0.1)
 
     metres = after.assign(LATITUDE=after.LATITUDE * 1e5)
@@ -83,16 +81,41 @@ def test_maps_and_change_take_the_same_coordinates(tmp_path):
             ask()
 
 
-def test_a_time_that_change_names_is_a_time_for_the_groups_too(tmp_path):
+@pytest.mark.parametrize(
+    ("metadata", "kept_together"),
+    [([], "20 places, by 'site'"), (["location"], "10 places, by 'location'")],
+)
+def test_change_pairs_places_and_groups_keeps_locations_together(tmp_path, metadata, kept_together):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.poisson(1.5, (60, 8)), columns=list("abcdefgh"))
+    table = pd.DataFrame(rng.poisson(0.7, (60, 20))).add_prefix("s")
     table = table.assign(site=np.arange(60) // 3, harvest=[1, 2, 3] * 20)
-    table.to_csv(tmp_path / "t.csv", index=False)
+    table.assign(**dict.fromkeys(metadata, np.arange(60) // 6)).to_csv(
+        tmp_path / "t.csv", index=False
+    )
     (tmp_path / "s.toml").write_text(
-        'inputs = "t.csv"\nstore = "."\n[communities]\nk = 2\nreplicates = 1\nsweeps = 128\n'
+        f'inputs = "t.csv"\nstore = "."\n[table]\nmetadata = {metadata}\n'
+        "[communities]\nk = 2\nreplicates = 1\nsweeps = 128\n"
         '[change]\nbaseline = 1\nyears = "2:3"\ntime = "harvest"\n'
-        '[groups]\nfunction = "total"\npermutations = 0'
+        '[groups]\nfunction = "total"\npermutations = 0\nreplicates = 0'
     )
     run = bd.run_study(tmp_path / "s.toml", workers=1)
     assert run["change"].pairs.item() == 20
-    assert "visits to 20 places, by 'site'" in run["groups"].attrs["notes"]
+    assert f"visits to {kept_together}" in run["groups"].attrs["notes"]
+
+
+def test_a_change_pairs_by_the_plot_columns_in_their_order_whatever_they_are_called():
+    def survey(oak, year, location):
+        columns = {"season": "wet", "census_tract": list("abcdefgh"), "year": year}
+        table = stands(oak, **columns, location=location)
+        return read(table, plot=list(columns), metadata="location")
+
+    change = bd.fit_change(survey(30, 2011, "North"), survey(70, 2001, "N"), **QUICK)
+    assert change.pair.values.tolist() == [f"wet-{tract}" for tract in "abcdefgh"]
+
+
+def test_variables_added_after_reading_take_their_roles(tmp_path):
+    data = read(stands(30, plot=list("abcdefgh"), lat="45°N"), metadata="lat")
+    data = data.assign(latitude=("plot", 45 + np.arange(8) / 10), lon=("plot", np.full(8, -93)))
+    bd.fit_communities(data, 2, 1, store=tmp_path, intervals="none", workers=1)
+    drawn = bd.figures.maps(tmp_path).axes[0].collections[0].get_offsets()
+    np.testing.assert_allclose(np.sort(drawn[:, 1]), data.latitude)

@@ -50,6 +50,7 @@ def test_the_structure_is_recovered_as_often_as_in_the_paper(simulate, tmp_path)
     assert bd.runs(tmp_path).empty
 
 
+@pytest.mark.slow
 def test_the_turning_points_of_error_and_effort(simulate):
     error = simulate(STUDIES / "microbial-error.toml", error="0.16,0.64")["groups"]
     assert (error.jaccard.median("replicate") == 1).values.tolist() == [True, False]
@@ -69,6 +70,7 @@ def test_a_trial_depends_only_on_its_own_labels(simulate):
     assert len(set(wide.r2_of_truth.values.ravel())) == 60
 
 
+@pytest.mark.slow
 def test_the_gradient_has_three_communities_with_and_without_gaps(tmp_path, cli):
     flags = ["--plots=150", "--k=2:4", "--replicates=1", "--store", tmp_path, "--workers=1"]
     status, summary, _ = cli("simulate", STUDIES / "gradient.toml", *flags)
@@ -80,6 +82,11 @@ def test_the_gradient_has_three_communities_with_and_without_gaps(tmp_path, cli)
     assert abs(trials.theta - trials.true_theta).mean() < 0.06
     assert (trials.clusters_needed > 3).all()
     assert "k-means" in summary
+    *_, theta, _, _ = bd.figures.simulation(bd.open_simulation(tmp_path)).axes
+    with_gaps = trials.isel(missing=1, community=0)
+    np.testing.assert_allclose(theta.lines[0].get_ydata(), with_gaps.true_theta)
+    band = theta.collections[0].get_paths()[0].vertices[:, 1]
+    assert set(band) == {*with_gaps.theta_low.values, *with_gaps.theta_high.values}
     files = bd.export(bd.open_simulation(tmp_path), tmp_path / "out", "csv,svg")
     assert {"simulation.svg", "communities_by_K.csv"} <= {path.name for path in files}
 
@@ -88,9 +95,14 @@ def test_two_varied_settings_export_a_figure_for_each_case(simulate, tmp_path):
     study = simulate("microbial", error="0.1,0.2", plots="30,63", replicates=3)
     names = [path.name for path in bd.export(study, tmp_path / "out", "svg")]
     assert names == ["simulation_error_0.1.svg", "simulation_error_0.2.svg"]
-    assert len(bd.figures.simulation(study["groups"].sel(plots=30)).axes) == 3
+    few = study["groups"].sel(plots=30)
+    [drawn] = bd.figures.simulation(few).axes[2].lines
+    np.testing.assert_allclose(
+        drawn.get_xydata(), np.c_[[0.1, 0.2], few.jaccard.median("replicate")]
+    )
 
 
+@pytest.mark.slow
 def test_more_plots_recover_a_run_more_often(simulate, cedar, tmp_path):
     bd.fit_groups(cedar, "y2004", store=tmp_path, permutations=0, replicates=0)
     groups = simulate("power", replicates=25)["groups"]
@@ -100,6 +112,9 @@ def test_more_plots_recover_a_run_more_often(simulate, cedar, tmp_path):
     bd.fit_communities(forest, 3, 1, store=tmp_path, intervals="none")
     fits = simulate("power", plots="6,400", k=3, replicates=3)["communities"]
     assert fits.recovered.sum("replicate").values.tolist() == [0, 3]
+    similarity, _, recovered = bd.figures.simulation(fits).axes
+    np.testing.assert_allclose(similarity.lines[0].get_ydata(), fits.similarity.median("replicate"))
+    assert recovered.lines[0].get_xydata().tolist() == [[6, 0], [400, 1]]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from .analyses.communities.queries import (
     worst_plots,
 )
 from .analyses.groups.api import fit_groups
-from .analyses.groups.queries import group_table, motif_table, predict_function
+from .analyses.groups.predicting import predict_function
+from .analyses.groups.queries import group_table, motif_table
 from .analyses.prediction.api import predict
 from .analyses.revision.queries import stack_runs
 from .api.opening import open_run, open_simulation

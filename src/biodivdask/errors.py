@@ -1,6 +1,6 @@
 """The errors that users are meant to see, and the wording of lists in messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class InputError(ValueError):
@@ -17,6 +17,9 @@ class TransientError(RunError):
 
 def some(labels: Iterable[object], most: int = 5) -> str:
     """Quote the first few labels."""
-    quoted = [repr(str(label)) for label in labels]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    return first_few([repr(str(label)) for label in labels], most)
+
+
+def first_few(words: Sequence[str], most: int) -> str:
+    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest

@@ -32,13 +32,13 @@ def run_pipeline(
     """An unattended run uses no download from before it began, and heeds only its own study."""
     store = store_of(study)
     with working_in(store, resources, progress, processes, study.name, study.cluster) as runner:
-        paths = progress.stage("fetch", partial(fetch_inputs, study, progress, unattended_since))
+        paths = progress.phase("fetch", partial(fetch_inputs, study, progress, unattended_since))
 
         def read() -> Plan:
             sections = study.sections().values()
             return _plan(study, read_inputs(study, sections, paths, partial(extracted, runner)))
 
-        plan = progress.stage("read", read)
+        plan = progress.phase("read", read)
         return publish_run(plan, store, runner, own_runs_only=unattended_since is not None)
 
 

@@ -16,7 +16,8 @@ class Progress:
     def __init__(self, shown: bool = True) -> None:
         self.shown = shown
 
-    def stage(self, name: str, work: Callable[[], T]) -> T:
+    def phase(self, name: str, work: Callable[[], T]) -> T:
+        """Fetching, reading, fitting or publishing."""
         return work()
 
     def say(self, line: str) -> None:

@@ -157,7 +157,8 @@ class Settings(BaseModel):
             if fault["type"] == "missing" and key == ".".join(path):
                 raise InputError(f"The setting {key} is required.") from None
             reason = fault["msg"].removeprefix("Value error, ")
-            hidden = hasattr(fault["input"], "items") or key == "datamart"  # it may hold a password
+            is_secret = key in cls.model_fields and not cls.model_fields[key].repr
+            hidden = is_secret or hasattr(fault["input"], "items")
             shown = "" if hidden else f" = {fault['input']!r}"
             raise InputError(f"{key}{shown}: {reason}" if key else reason) from None
 
@@ -197,6 +198,7 @@ class Section(Settings):
     """The settings of one analysis, and what they ask of the data."""
 
     counts_individuals: ClassVar[bool] = False
+    stands_alone: ClassVar[bool] = True  # or else it only joins other analyses
 
     def columns(self) -> tuple[str, ...]:
         """Those of a table that it names, and that are therefore no species."""

@@ -33,10 +33,8 @@ class Study(Inputs):
         return {name: value for name, value in self if isinstance(value, Section)}
 
     def require_analysis(self, subject: object = "The study") -> None:
-        if set(self.sections()) == {"cube"}:  # which is always there, and only joins two others
-            raise InputError(
-                f"{subject} asks for nothing. Add [communities], [groups] or [change]."
-            )
+        if not any(section.stands_alone for section in self.sections().values()):
+            raise InputError(f"{subject} asks for nothing. Add a section, such as [communities].")
 
     def with_seed(self, seed: int | str) -> Self:
         seeded = {

@@ -21,10 +21,10 @@ def _nothing(*_: object) -> tuple[()]:
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
-    name: str  # of the part that shows that a result has it
+    name: str  # also of its section in a study, and its part in a run
     stage: type[Stage] | None = None  # without one, it is no section of a study
     folder: str = RUNS  # of a store, where its results are published
-    marker: str | None = None  # a root attribute that tells its results, if those hold no data
+    marker: str | None = None  # a root attribute that identifies its results, if they hold no data
 
     # In the terminal
     summary: Lines = _nothing  # blocks of text

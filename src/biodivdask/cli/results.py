@@ -64,7 +64,7 @@ def prune(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     parser.add_argument("--yes", action="store_true", help="remove without asking")
     options = parser.parse_args(arguments)
 
-    from ..report.listing import planned_pruning
+    from ..report.pruning import planned_pruning
 
     pruning = planned_pruning(options.store, options.keep)
     plan = pruning.describe()

@@ -7,8 +7,9 @@ from pathlib import Path
 from ..analyses.communities.settings import Sweep
 from ..analyses.simulation.settings import Variation
 from ..engine.clusters.forks import prepare_workers
-from ..engine.resources import Resources, Schedule, Server, Workers
+from ..engine.resources import Resources, Workers
 from ..errors import InputError
+from ..flow_settings import Schedule, Server
 from .analyses import analyse, show
 from .flags import add_flags, settings
 

@@ -92,15 +92,12 @@ def _normalised(data: xr.Dataset) -> xr.Dataset:
 
 def _require_abundances(data: xr.Dataset, counts: sparse.csr_array, individuals: bool) -> None:
     values = np.nan_to_num(counts.data, posinf=np.inf, neginf=-np.inf)
-    for wrong, fault in [
-        (np.isinf(values), "is infinite"),
-        (values < 0, "is negative"),
-        (
-            individuals & (values != np.floor(values)),
-            "is not a whole number. The model needs individuals, not cover, biomass or density",
-        ),
-        (individuals & (values > MOST_COUNT), f"is above the limit of {MOST_COUNT:,}"),
-    ]:
+    faults = {"is infinite": np.isinf(values), "is negative": values < 0}
+    if individuals:
+        advice = "The model needs individuals, not cover, biomass or density"
+        faults[f"is not a whole number. {advice}"] = values != np.floor(values)
+        faults[f"is above the limit of {MOST_COUNT:,}"] = values > MOST_COUNT
+    for fault, wrong in faults.items():
         if wrong.any():
             cell = wrong.argmax()
             plot, species = (index[cell] for index in counts.tocoo().coords)

@@ -13,10 +13,8 @@ from .dataset import text
 from .headings import names_time
 from .provenance import provenance_of
 from .variables import (
-    is_per_plot,
     numbers,
     per_plot,
-    plot_column,
     plot_variable_names,
     same_name,
     variables_like,
@@ -29,47 +27,55 @@ _LATITUDE, _LONGITUDE = ("lat", "latitude"), ("lon", "long", "longitude")
 class Roles(NamedTuple):
     """Names that `per_plot` finds. A role that no variable has is empty."""
 
-    place: tuple[str, ...] = ()  # the same at every visit; without it, a plot is its own place
-    visit: tuple[str, ...] = ()  # the times that, with the place, name a plot
+    naming: tuple[str, ...] = ()  # the columns that the user said identify a plot
+    visit: tuple[str, ...] = ()  # those of them that are times
+    place: tuple[str, ...] = ()  # shared by repeat visits; without it, no place is visited twice
     time: tuple[str, ...] = ()  # all that say when
     latitude: tuple[str, ...] = ()  # one at most
     longitude: tuple[str, ...] = ()  # likewise
 
+    def naming_apart_from(self, time: str) -> tuple[str, ...]:
+        """What two visits to one plot share, if they differ in this time alone."""
+        return tuple(name for name in self.naming if not same_name(name, time))
+
 
 def with_roles(data: xr.Dataset, time: str | None = None) -> xr.Dataset:
     """Settle them, as a reader's last step. `time` is a column that the user says is one."""
-    return data.assign_attrs(roles=json.dumps(_settled(data, time)._asdict()))
+    roles = _settled(data, [time] if time else [])
+    stored = {**roles._asdict(), "among": sorted(plot_variable_names(data))}
+    return data.assign_attrs(plot_roles=json.dumps(stored))
 
 
 def roles_of(data: xr.Dataset) -> Roles:
-    """As the reader settled them. Variables that came or went since go by the same rules."""
-    as_read = json.loads(data.attrs.get("roles", "{}"))
-    standing = {
-        role: tuple(names)
-        for role, names in as_read.items()
-        if names and all(is_per_plot(data, name) for name in names)
-    }
-    return _settled(data, None)._replace(**standing)
+    """As the reader settled them. A Dataset made or changed by hand gets the same rules now."""
+    stored = json.loads(data.attrs.get("plot_roles", "{}"))
+    if stored.pop("among", None) == sorted(plot_variable_names(data)):
+        return Roles(**{role: tuple(names) for role, names in stored.items()})
+    return _settled(data, stored.get("visit", ()))
 
 
-def _settled(data: xr.Dataset, time: str | None) -> Roles:
+def _settled(data: xr.Dataset, known_times: Sequence[str]) -> Roles:
     def is_time(name: str) -> bool:
-        return names_time(name) or (time is not None and same_name(name, time))
-
-    def first_of(names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(found for name in names for found in variables_like(data, name))[:1]
+        return names_time(name) or any(same_name(name, time) for time in known_times)
 
     provenance = provenance_of(data)
-    place = tuple(name for name in provenance.plot_columns if not is_time(name))
-    if not place and LOCATION_VARIABLE in data:
-        place = (LOCATION_VARIABLE,)
+    naming = tuple(provenance.plot_columns)
+    visit = tuple(filter(is_time, naming))
+    place = tuple(name for name in naming if name not in visit) if visit else ()
     return Roles(
-        place=place,
-        visit=tuple(filter(is_time, provenance.plot_columns)),
+        naming=naming,
+        visit=visit,
+        place=(LOCATION_VARIABLE,) if LOCATION_VARIABLE in data else place,
         time=tuple(filter(is_time, [*plot_variable_names(data), provenance.named_by])),
-        latitude=first_of(_LATITUDE),
-        longitude=first_of(_LONGITUDE),
+        latitude=_coordinate(data, _LATITUDE),
+        longitude=_coordinate(data, _LONGITUDE),
     )
+
+
+def _coordinate(data: xr.Dataset, names: Sequence[str]) -> tuple[str, ...]:
+    found = [variable for name in names for variable in variables_like(data, name)]
+    numeric = [variable for variable in found if data[variable].dtype.kind in "iuf"]
+    return tuple(numeric or found)[:1]
 
 
 def coordinates_of(data: xr.Dataset) -> pd.DataFrame:
@@ -78,7 +84,7 @@ def coordinates_of(data: xr.Dataset) -> pd.DataFrame:
     roles = roles_of(data)
     for axis, names, limit in ("lat", roles.latitude, 90), ("lon", roles.longitude, 360):
         for name in names:
-            table[axis] = numbers(plot_column(data, name)).to_numpy()
+            table[axis] = numbers(data[name].to_series()).to_numpy()
             if (table[axis].abs() > limit).any():
                 raise InputError(f"{name!r} must be in decimal degrees.")
     return table

@@ -51,7 +51,7 @@ def onto_species(
 
 
 def require_recorded(data: xr.Dataset, *others: xr.Dataset) -> None:
-    """An unsurveyed species that no data has is likely misspelt, and the real one left at zero."""
+    """Refuse an unsurveyed species that no data has: a misspelling would leave the real one 0."""
     names = np.array(provenance_of(data).unrecorded, object)
     for other in others:
         also = provenance_of(other).unrecorded

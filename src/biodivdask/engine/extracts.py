@@ -22,10 +22,8 @@ def extracted(runner: Runner, release: Release) -> Release:
             # A file counts by its name and content, wherever it lies.
             name, content = path.name, release.hashing[path].result()
             paths[name, content] = path.absolute()
-            arguments, cost = (
-                {"name": name, "content": content},
-                Cost(size / 2e7, min(5 * size, 5e8)),
-            )
+            arguments = {"name": name, "content": content}
+            cost = Cost(seconds=size / 2e7, memory=min(5 * size, 5e8))
             shards[path] = Shard.of("columns", extract, "", arguments, cost, str(path))
     missing = [shard for shard in shards.values() if not runner.results.has(shard.name)]
     if len(missing) > 1 and sum(shard.cost.seconds for shard in missing) > WORTH_A_CLUSTER:

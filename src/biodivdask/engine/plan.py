@@ -115,7 +115,9 @@ class Plan:
             "input_hashes": json.dumps(provenance.input_hashes),
             "fingerprint": self._fingerprint(study),
         }
-        return record | {"name": self.name} if self.name else record
+        if self.name:
+            record["name"] = self.name
+        return record
 
     def _fingerprint(self, study: dict[str, Any]) -> str:
         """Of all that the run depends on. Files count by name and content, wherever they lie."""
@@ -123,6 +125,6 @@ class Plan:
         files = sorted((Path(path).name, content) for path, content in hashes.items())
         settings = study | {"inputs": files, "table": study.get("table", {}) | {"join": None}}
         pathless = with_provenance(self.data, input_hashes={}, read_with={})
-        data = self.counts, pathless.drop_vars("counts").to_dict()
+        data = self.counts, json.dumps(pathless.drop_vars("counts").to_dict(), default=str)
         stages = [(code_hash(type(stage).__module__), stage.other_input) for stage in self.stages]
         return digest(__version__, self.name, settings, data, stages)

@@ -1,6 +1,6 @@
 """From a plan to a published run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,8 +16,8 @@ from ..progress import Progress
 from ..store.claims import claimed
 from ..store.folder import Store
 from ..store.runs import latest_attrs, open_published, publish, require_storable
-from ..store.schema import DATA, Part
-from ..store.shards import ResultFiles, ResultsInMemory
+from ..store.schema import DATA
+from ..store.shards import ResultFiles
 from .plan import Plan
 from .resources import Cluster, Resources
 from .runner import Runner
@@ -61,7 +61,7 @@ def publish_run(plan: Plan, store: Store, runner: Runner, own_runs_only: bool = 
         runner.progress.say(UNCHANGED)
         path = store.runs / f"{latest['id']}.zarr"
         return Outcome(open_published(path), str(path), new=False)
-    parts = runner.progress.stage("fit", partial(plan.compute, runner, _previous_run(plan, store)))
+    parts = runner.progress.phase("fit", partial(plan.compute, runner, _previous_run(plan, store)))
 
     def write() -> Path:
         data = plan.data.assign_attrs(report=describe_data(plan.data, plan.counts))
@@ -69,7 +69,7 @@ def publish_run(plan: Plan, store: Store, runner: Runner, own_runs_only: bool = 
         whole = {name: chunked(part) for name, part in {DATA.name: data, **parts}.items()}
         return publish(store, store.runs, whole, record)
 
-    path = runner.progress.stage("publish", write)
+    path = runner.progress.phase("publish", write)
     return Outcome(open_published(path), str(path), new=True)
 
 
@@ -80,24 +80,3 @@ def _previous_run(plan: Plan, store: Store) -> xr.DataTree | None:
     run = open_published(store.runs / f"{attrs['id']}.zarr")
     shared = set(plan.data["species"].values) & set(DATA.of(run)["species"].values)
     return run if shared else None
-
-
-def fit_part(
-    part: Part,
-    plan: Callable[[], Plan],
-    store: Location | None,
-    resources: Resources,
-    progress: bool,
-) -> xr.Dataset:
-    """For a call from Python. The data is read only once the store is known to be writable."""
-    if store is None:
-        runner = Runner(ResultsInMemory(), resources, Progress(progress))
-        result = plan().compute(runner)[part.name]
-        for variable in result.variables.values():
-            if variable.chunks:  # the others are in memory, or sparse
-                variable.load(scheduler="synchronous")
-        return result
-    folder = Store(store)
-    folder.require_writable()
-    with working_in(folder, resources, Progress(progress)) as runner:
-        return part.of(publish_run(plan(), folder, runner).run)

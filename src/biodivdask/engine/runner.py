@@ -29,7 +29,10 @@ SECONDS_BETWEEN_CHECKS, LONGEST_WITHOUT_WORKERS = 5, 3600
 
 
 class Runner(ExitStack):
-    """Computes what `results` lacks. It connects to a cluster only once there is work for one."""
+    """Computes what `results` lacks. It connects to a cluster only once there is work for one.
+
+    Leaving a `with` block lets that cluster go, and any later work connects afresh.
+    """
 
     def __init__(
         self,
@@ -43,16 +46,21 @@ class Runner(ExitStack):
         self.results, self.split, self.progress = results, resources.split, progress
         self.cluster = (cluster or Cluster()).replaced_by(resources)
         require_available(self.cluster)
-        self.processes, self.most_tasks = processes, sys.maxsize  # of a cluster yet to start here
+        # These two matter only when a local cluster is started.
+        self.processes = processes
+        self.most_tasks = sys.maxsize
         self._shared: dict[int, tuple[object, Future]] = {}
 
     @cached_property
     def client(self) -> Client:
         connection = connect(self.cluster, self.most_tasks, self.processes, self.progress)
         client = self.enter_context(connection)
-        self.callback(vars(self).pop, "client", None)
-        self.callback(self._shared.clear)
+        self.callback(self._forget_cluster)
         return client
+
+    def _forget_cluster(self) -> None:
+        del self.client
+        self._shared.clear()
 
     @contextmanager
     def watching(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from scipy import sparse
 
 from ..source import code_hash
@@ -45,15 +46,20 @@ def shard_name(label: str, function: Callable[..., Any], *inputs: object) -> str
 
 
 def digest(*parts: object) -> str:
-    """A short name for settings, arrays and matrices of numbers."""
+    """A short name for settings, arrays and matrices of numbers.
+
+    Some shards take seeds from it, so what it gives for plain settings must stay the same.
+    """
 
     def encode(part: Any) -> object:
         if isinstance(part, sparse.csr_array):  # alike for indices and values of any width
             arrays = part.indptr, part.indices, part.data
             return part.shape, *(array.astype("<f8") for array in arrays)
-        if hasattr(part, "tobytes"):
+        if isinstance(part, np.ndarray | np.generic) and not part.dtype.hasobject:
             return str(part.dtype), part.shape, hashlib.sha256(part.tobytes()).hexdigest()
-        return str(part)
+        if isinstance(part, range):
+            return str(part)
+        raise TypeError(f"A {type(part).__name__} has no exact hash. Give its arrays.")
 
     return hashlib.sha256(json.dumps(parts, default=encode).encode()).hexdigest()[:24]
 

@@ -1,4 +1,4 @@
-"""Stages as Prefect tasks, and progress as logs and artifacts."""
+"""A run's phases as Prefect tasks, and progress as logs and artifacts."""
 
 import logging
 import time
@@ -27,7 +27,7 @@ class FlowProgress(Progress):
         logging.getLogger("distributed").setLevel(logging.WARNING)  # Prefect would print it all
         self._delays = [60 * retry_minutes * 2**attempt for attempt in range(retries)]
 
-    def stage(self, name: str, work: Callable[[], T]) -> T:
+    def phase(self, name: str, work: Callable[[], T]) -> T:
         """Nothing passes through Prefect, which would inspect every element of it."""
         results: list[T] = []
 

@@ -22,8 +22,9 @@ from prefect.server.schemas.schedules import CronSchedule
 
 from ..analyses.simulation.settings import Simulation
 from ..engine.publishing import writable_store
-from ..engine.resources import Resources, Schedule, Server
+from ..engine.resources import Resources
 from ..errors import InputError
+from ..flow_settings import Schedule, Server
 from ..study import Study
 from ..study_file import read_study
 from .server import prefect_server

@@ -27,5 +27,5 @@ def simulate(
     study = read_simulation(study, {}) if isinstance(study, Path) else study
     progress = FlowProgress(retries=2, retry_minutes=1)
     path = str(run_simulation(study, resources or Resources(), progress, processes))
-    progress.stage("report", lambda: record_summary(summarise(open_trials(path)), path))
+    progress.phase("report", lambda: record_summary(summarise(open_trials(path)), path))
     return path

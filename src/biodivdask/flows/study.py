@@ -1,4 +1,4 @@
-"""A study as a flow, over the stages of the command line."""
+"""A study as a flow, over the same phases as the command line's."""
 
 import time
 from pathlib import Path
@@ -33,7 +33,7 @@ def analyse(
         resources: Where to compute, in place of the study's own cluster.
         processes: Use processes for the cores here, not threads. A script then needs a main guard.
         report: Also write the run's HTML page into the store.
-        retries: How often to repeat a stage after an outage of DataMart or the cluster.
+        retries: How often to repeat a task after an outage of DataMart or the cluster.
         retry_minutes: The wait before the first repeat. Each further one waits twice as long.
     """
     if isinstance(study, Path):
@@ -44,7 +44,7 @@ def analyse(
     )
     page = store_of(study).report(outcome.run.attrs["id"])
     if outcome.new or (report and not page.exists()):
-        progress.stage("report", lambda: _report(outcome, report))
+        progress.phase("report", lambda: _report(outcome, report))
     if not outcome.new:
         return Completed(name="Unchanged", message=UNCHANGED, data=outcome.path)
     return Completed(message=f"Published {outcome.path}", data=outcome.path)

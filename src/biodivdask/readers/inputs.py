@@ -127,5 +127,5 @@ def _read_table(
 
 def _refuse(settings: Settings, reason: str) -> None:
     """A setting that is silently ignored would pass for one that was applied."""
-    for name in settings.model_dump(exclude_defaults=True):
-        raise InputError(f"--{name.replace('_', '-')} applies to {reason}.")
+    if given := list(settings.model_dump(exclude_defaults=True)):
+        raise InputError(f"--{given[0].replace('_', '-')} applies to {reason}.")

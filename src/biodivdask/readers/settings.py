@@ -49,7 +49,9 @@ class FiaFilter(Settings):
 class DataMart(Settings):
     """Downloading FIA data"""
 
-    datamart: str = Field(default=DATAMART, description="address of the DataMart")
+    datamart: str = Field(  # it may hold a password
+        default=DATAMART, repr=False, description="address of the DataMart"
+    )
     downloads: Path | None = Field(
         default=None, description="folder for the copies (default: in your user cache)"
     )

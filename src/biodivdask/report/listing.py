@@ -1,6 +1,5 @@
-"""A store's runs: their list, and which of them succeed each other."""
+"""The list of a store's runs."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -10,7 +9,6 @@ from ..analyses.listed import ANALYSES, analyses_in
 from ..data.dataset import shape_of
 from ..locations import Location
 from ..store.folder import Store
-from ..store.prune import Pruning
 from ..store.runs import input_names, open_published, published
 from ..store.schema import DATA
 
@@ -38,16 +36,3 @@ def _row(run: xr.DataTree) -> dict[str, Any]:
     for analysis in analyses_in(run):
         row |= zip(analysis.columns, analysis.listing(run), strict=True)
     return row | {"inputs": input_names(run.attrs)}
-
-
-def planned_pruning(store: Location, keep: int | None) -> Pruning:
-    return Pruning(store, keep, {analysis.folder for analysis in ANALYSES}, _subject)
-
-
-def _subject(study: Mapping[str, Any]) -> list[object]:
-    return [
-        study[analysis.name].get(setting)
-        for analysis in ANALYSES
-        if analysis.name in study
-        for setting in analysis.subject
-    ]

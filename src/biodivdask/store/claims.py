@@ -1,16 +1,18 @@
 """Who is at work in a store, so that runs of one study take turns and `prune` spares them all.
 
-A claim is an empty file, which works on object storage too, where there are no locks. Whoever
+A claim is a small file, which works on object storage too, where there are no locks. Whoever
 writes one and then finds no rival has the turn. Two that find each other both step back.
 
 A claim is renewed while its owner lives, so any machine can tell a dead one by its age. The owner
-also holds a lock on its own machine, where a dead claim is therefore known at once.
+also holds a lock on its own machine, where a dead claim is therefore known at once. The claim
+says in which folder.
 """
 
 import hashlib
 import os
 import random
 import secrets
+import socket
 import tempfile
 import threading
 import time
@@ -29,9 +31,9 @@ RENEWED, EXPIRES = 20, 300  # seconds; a claim from another machine is judged by
 
 
 @contextmanager
-def claimed(store: Store, study: str | None, say: Callable[[str], None]) -> Iterator[None]:
+def claimed(store: Store, study_name: str | None, say: Callable[[str], None]) -> Iterator[None]:
     """Wait for other runs of this study, and for `prune`. Runs with no study never take turns."""
-    scope = hashlib.sha256(study.encode()).hexdigest()[:12] if study else NOTHING
+    scope = hashlib.sha256(study_name.encode()).hexdigest()[:12] if study_name else NOTHING
     unused = not store.root.exists()
     try:
         with _own_claim(store, scope) as claim:
@@ -61,25 +63,27 @@ def claimed_whole(store: Store) -> Iterator[None]:
 def _own_claim(store: Store, scope: str) -> Iterator[Path]:
     """Its path, with its lock held. It is not written yet."""
     claim = store.live / f"{scope}.{secrets.token_hex(12)}.claim"
+    lock = _lock_of(claim, tempfile.gettempdir())
     try:
-        with filelock.FileLock(_lock_of(claim), mode=0o600):
+        with filelock.FileLock(lock, mode=0o600):
             try:
                 yield claim
             finally:
                 with suppress(RunError), writing(claim):
                     claim.unlink(missing_ok=True)
     finally:
-        _lock_of(claim).unlink(missing_ok=True)
+        lock.unlink(missing_ok=True)
 
 
-def _lock_of(claim: Path) -> Path:
-    return Path(tempfile.gettempdir(), f"biodivdask-{claim.stem}.lock")
+def _lock_of(claim: Path, folder: str) -> Path:
+    """Machines may share a folder without sharing its locks, so each knows only its own."""
+    return Path(folder, f"biodivdask-{socket.gethostname()}-{claim.stem}.lock")
 
 
 def _try(store: Store, claim: Path) -> bool:
     with writing(store.root):
         try:
-            store.touch(claim)
+            store.write(claim, tempfile.gettempdirb())
         except FileNotFoundError:  # another run has just tidied the folder away
             return False
     now = claim.stat().st_mtime  # by the store's clock, as the others are
@@ -101,12 +105,16 @@ def _are_rivals(claim: Path, other: Path) -> bool:
 
 
 def _is_alive(claim: Path, now: float) -> bool:
-    lock = _lock_of(claim)
+    folder = b""
+    try:
+        age = now - claim.stat().st_mtime
+        with suppress(PermissionError):
+            folder = claim.read_bytes()
+    except FileNotFoundError:
+        return False
+    lock = _lock_of(claim, os.fsdecode(folder))
     if not os.access(lock, os.W_OK):  # it is another machine's, or another account's
-        try:
-            return now - claim.stat().st_mtime < EXPIRES
-        except FileNotFoundError:
-            return False
+        return age < EXPIRES
     try:
         with filelock.FileLock(lock, blocking=False):
             claim.unlink(missing_ok=True)  # first, or the next to look would wait for its age
@@ -123,7 +131,7 @@ def _renewing(claim: Path) -> Iterator[None]:
     def renew() -> None:
         while not ended.wait(RENEWED):
             with suppress(RunError), writing(claim):
-                claim.write_bytes(b"")
+                claim.write_bytes(tempfile.gettempdirb())
 
     thread = threading.Thread(target=renew, daemon=True)
     thread.start()

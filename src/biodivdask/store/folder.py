@@ -54,10 +54,10 @@ class Store:
     def report(self, run: str) -> Path:
         return self.root / "reports" / f"{run}.html"
 
-    def touch(self, path: Path) -> None:
+    def write(self, path: Path, content: bytes) -> None:
         if not self.remote:
             path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(b"")
+        path.write_bytes(content)
 
     def unfinished(self, folders: Iterable[str]) -> list[Path]:
         runs = (path for folder in folders for path in (self.root / folder).glob(RUN_PATTERN))

@@ -43,8 +43,9 @@ class Pruning:
             by_study = defaultdict(list)
             for path in published(store).values():
                 by_study[_series(attrs_of(path), subject)].append(path)
+            old = [path for paths in by_study.values() for path in paths[:-keep]] if keep else []
             self.paths = {
-                "runs": [path for paths in by_study.values() if keep for path in paths[:-keep]],
+                "runs": old,
                 "shards": _named(store.shards, _SHARD),
                 "unfinished writes": _named(store.drafts, _DRAFT) + store.unfinished(folders),
             }

@@ -61,7 +61,8 @@ def publish(
         **attrs,
     }
     tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=root), **parts})
-    with store.drafting(path := folder / f"{run}.zarr") as draft, warnings.catch_warnings():
+    path = folder / f"{run}.zarr"
+    with store.drafting(path) as draft, warnings.catch_warnings():
         # Without consolidated metadata, every plain reader would be warned instead.
         warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
         chunks = tree.to_zarr(draft, zarr_format=3, consolidated=True, compute=False)
@@ -82,10 +83,10 @@ def input_names(attrs: Mapping[Any, Any]) -> str:
     return " ".join(names if len(names) <= 5 else [*names[:3], f"+{len(names) - 3}"])
 
 
-def latest_attrs(store: Store, study: str | None = None) -> Mapping[str, Any]:
+def latest_attrs(store: Store, name: str | None = None) -> Mapping[str, Any]:
     """The record of the latest run, or of a study's latest; nothing if there is none."""
     records = map(attrs_of, reversed(published(store).values()))
-    return next((attrs for attrs in records if study is None or attrs.get("name") == study), {})
+    return next((attrs for attrs in records if name is None or attrs.get("name") == name), {})
 
 
 def open_stored(

@@ -31,7 +31,7 @@ class Part(NamedTuple):
 
     name: str
     variables: Mapping[str, Declared]
-    sign: str | None = None  # a variable that no other part has, which tells it when given alone
+    identified_by: str | None = None  # a variable that no other part has, for a lone Dataset
 
     def build(
         self, values: Mapping[str, Any], coords: Mapping[str, Any], data: xr.Dataset | None = None
@@ -60,7 +60,7 @@ class Part(NamedTuple):
         if isinstance(run, xr.DataTree) and not run.is_leaf:
             return run.children[self.name].to_dataset() if self.name in run.children else None
         alone = run.to_dataset() if isinstance(run, xr.DataTree) else run
-        return alone if self.sign in alone else None
+        return alone if self.identified_by in alone else None
 
     def of(self, run: Run) -> xr.Dataset:
         run = opened(run)
@@ -72,7 +72,7 @@ class Part(NamedTuple):
         )
 
 
-DATA = Part("data", {}, sign="counts")  # its variables are the user's
+DATA = Part("data", {}, identified_by="counts")  # its variables are the user's
 
 
 def opened(run: Run) -> xr.DataTree | xr.Dataset:

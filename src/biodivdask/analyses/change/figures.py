@@ -10,7 +10,8 @@ from scipy.spatial import KDTree
 from ...data.roles import within_180
 from ...display.exhibits import Exhibit, View
 from ...display.maps import map_panels
-from ...display.style import FAINT, Figure, panels, styled
+from ...display.palette import FAINT
+from ...display.style import Figure, panels, styled
 from ...errors import InputError
 from ...store.schema import Run, opened
 from ..communities.figures.colours import colours
@@ -52,36 +53,42 @@ def change_scatter(run: Run) -> Figure:
 def change_map(run: Run) -> Figure:
     """Change by inverse distance, from the nearest 1% of the pairs: at least 12, at most 300."""
     change = CHANGE.of(run)
-    place, known = (
-        np.column_stack([within_180(change["lon"].values), change["lat"]]),
-        _placed(change),
-    )
-    if known.sum() < 3:
+    placed = change.isel(pair=_placed(change))
+    if placed.sizes["pair"] < 3:
         raise InputError("A map of change needs the `lat` and `lon` of at least three pairs.")
-    place, moved = place[known], 100 * change["pair_change"].values[known]
-    figure, axes = map_panels(change.sizes["community"], *place.T)
+    points = np.column_stack([within_180(placed["lon"].values), placed["lat"]])
+    figure, axes = map_panels(change.sizes["community"], *points.T)
     lon, lat = np.meshgrid(
-        *(np.linspace(*ends, GRID) for ends in (axes[0].get_xlim(), axes[0].get_ylim()))
+        np.linspace(*axes[0].get_xlim(), GRID), np.linspace(*axes[0].get_ylim(), GRID)
     )
-    flat = [np.cos(np.radians(place[:, 1].mean())), 1]
-    tree = KDTree(place * flat)
-    wanted = np.clip(len(place) // 100, FEWEST_NEIGHBOURS, MOST_NEIGHBOURS)
-    ranks = np.arange(min(wanted, len(place))) + 1
-    distance, neighbour = tree.query(np.dstack([lon, lat]) * flat, ranks)
-    weight = 1 / np.maximum(distance, np.ptp(lat) / GRID / 2)  # a cell is no single point
-    surface = np.array([np.average(each[neighbour], 2, weight) for each in moved.T])
-    reach = max(3 * np.median(tree.query(place * flat, [2])[0]), np.ptp(lat) / GRID * 1.5)
-    surface[:, distance[..., 0] > reach] = np.nan  # far from any pair, nothing is known
-    most = max(np.nanquantile(np.abs(surface), 0.995), 0.1)
-    for number, (panel, values) in enumerate(zip(axes, surface, strict=True), 1):
+    surfaces = _by_inverse_distance(points, 100 * placed["pair_change"].values, lon, lat)
+    most = max(np.nanquantile(np.abs(surfaces), 0.995), 0.1)
+    for number, (panel, surface) in enumerate(zip(axes, surfaces, strict=True), 1):
         drawn = panel.pcolormesh(
-            lon, lat, values, cmap="BrBG", vmin=-most, vmax=most, rasterized=True
+            lon, lat, surface, cmap="BrBG", vmin=-most, vmax=most, rasterized=True
         )
         panel.set_title(f"Community {number}")
     figure.colorbar(
         drawn, ax=axes, label="Change (percentage points)", extend="both", shrink=0.6, aspect=30
     )
     return figure
+
+
+def _by_inverse_distance(
+    points: np.ndarray, values: np.ndarray, lon: np.ndarray, lat: np.ndarray
+) -> np.ndarray:
+    """A surface on this grid for each column of values; NaN far from any point."""
+    to_distance = [np.cos(np.radians(points[:, 1].mean())), 1]
+    neighbours = KDTree(points * to_distance)
+    wanted = np.clip(len(points) // 100, FEWEST_NEIGHBOURS, MOST_NEIGHBOURS)
+    ranks = np.arange(min(wanted, len(points))) + 1
+    distance, nearest = neighbours.query(np.dstack([lon, lat]) * to_distance, ranks)
+    cell = np.ptp(lat) / GRID
+    weight = 1 / np.maximum(distance, cell / 2)  # a cell is no single point
+    surfaces = np.array([np.average(column[nearest], 2, weight) for column in values.T])
+    spacing = np.median(neighbours.query(points * to_distance, [2])[0])
+    surfaces[:, distance[..., 0] > max(3 * spacing, 1.5 * cell)] = np.nan
+    return surfaces
 
 
 def _placed(change: xr.Dataset) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Which plots of two surveys are compared: visits to one place, or else plots of one bin."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -7,7 +9,7 @@ import xarray as xr
 from ...data.dataset import text
 from ...data.provenance import provenance_of
 from ...data.roles import coordinates_of, roles_of
-from ...data.variables import per_plot, same_name
+from ...data.variables import per_plot
 from ...errors import InputError
 from .settings import Comparison
 
@@ -37,6 +39,7 @@ def pair_plots(
             f"{FEWEST_IN_BIN} plots in each. Name each place (--plot), give lat "
             "and lon with --metadata, or widen --bin-degrees."
         )
+    compared["number"] = compared.groupby(["region", "pair"]).ngroup()
     return compared, set(plots["region"])
 
 
@@ -61,7 +64,7 @@ def _described(data: xr.Dataset, settings: Comparison) -> pd.DataFrame:
 def _places(data: xr.Dataset, time: str) -> np.ndarray | str:
     """Any other time that names a plot, such as its season, must match as well."""
     roles = roles_of(data)
-    if columns := [name for name in (*roles.place, *roles.visit) if not same_name(name, time)]:
+    if columns := roles.naming_apart_from(time) or roles.place:
         return _labels(data, columns)
     return "" if provenance_of(data).numbered else text(data["plot"].values)
 
@@ -74,6 +77,6 @@ def _bins(coordinates: pd.DataFrame, degrees: float) -> np.ndarray:
     return np.where(np.isfinite(corners).all(axis=1), names, "")
 
 
-def _labels(data: xr.Dataset, columns: list[str]) -> np.ndarray:
+def _labels(data: xr.Dataset, columns: Sequence[str]) -> np.ndarray:
     parts = (text(per_plot(data, column).values) for column in columns)
     return text(map("-".join, zip(*parts, strict=True)))

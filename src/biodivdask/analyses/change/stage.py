@@ -1,10 +1,13 @@
 """An earlier survey folded in and compared, as the part `change`."""
 
-from typing import Any, Self
+import json
+from collections.abc import Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import sparse
 
 from ...data.checks import prepare_counts
 from ...data.dataset import text, without_nan
@@ -25,7 +28,25 @@ from .pairing import pair_plots
 from .settings import Comparison
 from .variables import CHANGE
 
-DRAWS_APART = 4  # of phi; their variance needs fewer than an interval does
+DRAWS_APART = 4  # every fourth draw of phi is enough for a variance
+
+
+class _Side(NamedTuple):
+    """The plots of one survey that are compared."""
+
+    plots: pd.DataFrame
+    counts: PairedCounts
+
+    @classmethod
+    def of(cls, plots: pd.DataFrame, counts: sparse.csr_array) -> "_Side":
+        return cls(plots, PairedCounts(counts[plots["row"].to_numpy()], plots["number"].to_numpy()))
+
+    def mean_by_pair(self, theta: np.ndarray, pairs: int) -> np.ndarray:
+        known = np.isfinite(theta[:, 0])
+        return self.counts.by_pair(pairs, known) @ np.nan_to_num(theta)
+
+    def labels_by_pair(self) -> pd.Series:
+        return self.plots.groupby("number")["plot"].agg(" ".join)
 
 
 class ChangeStage(Stage):
@@ -33,108 +54,118 @@ class ChangeStage(Stage):
 
     @classmethod
     def planned(cls, plan: Plan) -> Self | None:
-        settings, sweep = plan.section(Comparison), plan.stage(CommunitiesStage)
-        return cls(plan, sweep, settings) if settings and sweep else None
+        settings, communities = plan.section(Comparison), plan.stage(CommunitiesStage)
+        return cls(plan, communities, settings) if settings and communities else None
 
-    def __init__(self, plan: Plan, sweep: CommunitiesStage, settings: Comparison) -> None:
-        self.sweep, self.settings, self.most_tasks = sweep, settings, sweep.most_tasks
-        sweep.always_sample_selected = True
+    def __init__(self, plan: Plan, communities: CommunitiesStage, settings: Comparison) -> None:
+        self.communities, self.settings = communities, settings
+        self.most_tasks = communities.most_tasks
+        communities.sample_selected_too()
         [baseline] = plan.earlier_surveys
         # Its absent species stay: one that was never seen may not have been surveyed.
-        self.baseline, own = prepare_counts(baseline, individuals=True, all_species=True)
-        require_recorded(self.baseline, sweep.data)
-        counts, unknown = onto_species(self.baseline, own, sweep.data)
-        self.notes = [unknown_note(self.baseline, own, unknown)]
-        plots, self.regions = pair_plots(self.baseline, sweep.data, settings)
-        self.plots = plots.assign(number=plots.groupby(["region", "pair"]).ngroup())
-        self.sides = [self.plots[self.plots["later"] == later] for later in (False, True)]
-        seen = without_nan(own)[self.sides[0]["row"].to_numpy()]
-        totals = pd.DataFrame({"unknown": seen[:, unknown].sum(axis=1), "all": seen.sum(axis=1)})
-        totals = totals.groupby(self.sides[0]["region"].to_numpy()).sum()
-        self.vanished = totals["unknown"] / totals["all"]
-        self.surveys = [
-            PairedCounts(matrix[side["row"].to_numpy()], side["number"].to_numpy())
-            for matrix, side in zip((counts, plan.counts), self.sides, strict=True)
-        ]
-        self.changed = differences(self.surveys[0], self.surveys[1], self.plots["number"].max() + 1)
+        baseline, own_counts = prepare_counts(baseline, individuals=True, all_species=True)
+        require_recorded(baseline, plan.data)
+        counts, unknown = onto_species(baseline, own_counts, plan.data)
+
+        plots, self.regions = pair_plots(baseline, plan.data, settings)
+        self.before = _Side.of(plots[~plots["later"]], counts)
+        self.after = _Side.of(plots[plots["later"]], plan.counts)
+        self.pairs = _pairs(plots, self.before, self.after)
+        self.changed = differences(self.before.counts, self.after.counts, len(self.pairs))
         if not self.changed.comparable.any():
             raise InputError("No pair of plots has individuals of species that both surveys cover.")
-        described = self.plots.to_csv(), self.baseline.attrs, self.notes
-        self.other_input = digest(counts, described)
-        self.earlier = PlotsToFold(
-            self.surveys[0].counts, sweep.settings.seed, "blocks of earlier plots"
-        )
+
+        self.vanished = _vanished_share(self.before.plots, own_counts, unknown)
+        self.notes = [
+            f"Baseline: {notes_of(baseline) or 'given as a Dataset.'}",
+            unknown_note(baseline, own_counts, unknown),
+            f"Compared: {len(self.before.plots):,} of {baseline.sizes['plot']:,} earlier plots, "
+            f"with {len(self.after.plots):,} of {plan.data.sizes['plot']:,} later ones.",
+        ]
+        described = plots.to_csv(), json.dumps(baseline.attrs, default=str), self.notes
+        self.other_input = digest(counts, own_counts, described)
+        seed = communities.settings.seed
+        self.to_fold = PlotsToFold(self.before.counts.counts, seed, "blocks of earlier plots")
 
     def steps(self, results: Results) -> list[Step]:
-        """Always a guess: these shards depend on how the run will number its communities."""
-        return [self.earlier.guessed_step(self.sweep.likely_k(self.sweep.finished_fits(results)))]
+        fits = self.communities.finished_fits(results)
+        k = self.communities.likely_k(fits)
+        if draws := self.communities.sampling.finished_draws(results, fits, k):
+            return [self.to_fold.step(results, *draws)]
+        return [self.to_fold.guessed_step(k)]
 
     def run(self, runner: Runner, done: Parts, previous: xr.DataTree | None) -> Parts:
         posterior, k = done[POSTERIOR.name], best_labels(done[COMMUNITIES.name])["K"]
-        (before, after), changed = self.surveys, self.changed
         phi, alpha = draws_at(posterior, k)
-        earlier = self.earlier.fold(runner, phi, alpha).theta["theta"]
-        later = posterior["theta"].sel(K=k).values[self.sides[1]["row"].to_numpy(), :k]
-        pairs = self._pairs()
-        theta = [
-            survey.by_pair(len(pairs), np.isfinite(shares[:, 0])) @ np.nan_to_num(shares)
-            for survey, shares in ((before, earlier), (after, later))
-        ]
+        folded = self.to_fold.fold(runner, phi, alpha).theta["theta"]
+        fitted = posterior["theta"].sel(K=k).values[self.after.plots["row"].to_numpy(), :k]
+        theta_before = self.before.mean_by_pair(folded, len(self.pairs))
+        theta_after = self.after.mean_by_pair(fitted, len(self.pairs))
+
         # With fewer species than communities, their changes cannot be told apart.
-        surveyed = phi.shape[2] - np.diff(changed.unsurveyed.indptr)[changed.gap]
-        kept = pairs[changed.comparable & (surveyed >= k)]
-        regions = {}
-        for region, rows in kept.groupby("region").groups.items():
-            at = rows.to_numpy()
-            mean = (theta[0][at] + theta[1][at]).mean(axis=0) / 2
-            regions[region] = regional_change(changed, at, mean, phi[::DRAWS_APART])
-        values: dict[str, Any] = {
-            name: np.reshape([region[name] for region in regions.values()], (-1, k))
-            for name in ("change", "change_low", "change_high", "declining")
-        }
-        by_pair = [region["pair_change"] for region in regions.values()]
-        values |= {
-            "pairs": kept.groupby("region").size().to_numpy(),
-            "vanished": self.vanished[list(regions)].to_numpy(),
-            "binned": kept.groupby("region")["binned"].first().to_numpy(bool),
-            "pair_change": np.concatenate([np.empty((0, k)), *by_pair]),
-            "theta_before": theta[0][kept.index],
-            "theta_after": theta[1][kept.index],
+        surveyed = phi.shape[2] - np.diff(self.changed.unsurveyed.indptr)[self.changed.gap]
+        kept = self.pairs[self.changed.comparable & (surveyed >= k)]
+        by_region = kept.groupby("region")
+        regions = list(by_region.groups)
+        values = {
+            **self._estimates(kept, (theta_before + theta_after) / 2, phi[::DRAWS_APART]),
+            "pairs": by_region.size().to_numpy(),
+            "vanished": self.vanished[regions].to_numpy(),
+            "binned": by_region["binned"].first().to_numpy(bool),
+            "theta_before": theta_before[kept.index],
+            "theta_after": theta_after[kept.index],
             "pair_region": text(kept["region"]),
             "plots_before": text(kept["before"]),
             "plots_after": text(kept["after"]),
             "lat": kept["lat"].to_numpy(),
             "lon": kept["lon"].to_numpy(),
         }
-        coords = {"region": text(regions), "community": np.arange(1, k + 1), "K": k}
-        change = CHANGE.build(values, coords | {"pair": text(kept["pair"])})
-        return {
-            CHANGE.name: with_notes(change, *self._account(len(pairs) - len(kept), set(regions)))
+        coords = {
+            "region": text(regions),
+            "community": np.arange(1, k + 1),
+            "K": k,
+            "pair": text(kept["pair"]),
         }
+        change = CHANGE.build(values, coords)
+        return {CHANGE.name: with_notes(change, *self.notes, *self._left_out(kept))}
 
-    def _pairs(self) -> pd.DataFrame:
-        pairs = self.plots.groupby("number").agg(
-            {"region": "first", "pair": "first", "binned": "first", "lat": "mean", "lon": "mean"}
-        )
-        for name, side in zip(("before", "after"), self.sides, strict=True):
-            pairs[name] = side.groupby("number")["plot"].agg(" ".join)
-        return pairs
+    def _estimates(
+        self, kept: pd.DataFrame, theta: np.ndarray, phi: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        k, regions = phi.shape[1], []
+        for pairs in map(np.asarray, kept.groupby("region").groups.values()):
+            regions.append(regional_change(self.changed, pairs, theta[pairs].mean(axis=0), phi))
+        estimates = {
+            name: np.reshape([region[name] for region in regions], (-1, k))
+            for name in ("change", "change_low", "change_high", "declining")
+        }
+        by_pair = [region["pair_change"] for region in regions]
+        return estimates | {"pair_change": np.concatenate([np.empty((0, k)), *by_pair])}
 
-    def _account(self, dropped: int, regions: set[Any]) -> list[str]:
-        before, after = (len(side) for side in self.sides)
-        notes = [
-            f"Baseline: {notes_of(self.baseline) or 'given as a Dataset.'}",
-            *self.notes,
-            f"Compared: {before:,} of {self.baseline.sizes['plot']:,} earlier plots, "
-            f"with {after:,} of {self.sweep.data.sizes['plot']:,} later ones.",
-        ]
+    def _left_out(self, kept: pd.DataFrame) -> Iterator[str]:
         if incomplete := np.count_nonzero(self.changed.gap):
-            notes.append(
+            yield (
                 f"Pairs compared without their unsurveyed species: {incomplete:,}. Where those are "
                 "much of a community, the size of its change is only approximate."
             )
-        if dropped:
-            notes.append(f"Pairs left out for too few species in common: {dropped:,}.")
-        if uncompared := sorted(self.regions - regions):
-            notes.append(f"Regions with no pairs and no full bins: {some(uncompared, 50)}.")
-        return notes
+        if dropped := len(self.pairs) - len(kept):
+            yield f"Pairs left out for too few species in common: {dropped:,}."
+        if uncompared := sorted(self.regions - set(kept["region"])):
+            yield f"Regions with no pairs and no full bins: {some(uncompared, 50)}."
+
+
+def _pairs(plots: pd.DataFrame, before: _Side, after: _Side) -> pd.DataFrame:
+    pairs = plots.groupby("number").agg(
+        {"region": "first", "pair": "first", "binned": "first", "lat": "mean", "lon": "mean"}
+    )
+    return pairs.assign(before=before.labels_by_pair(), after=after.labels_by_pair())
+
+
+def _vanished_share(
+    plots: pd.DataFrame, counts: sparse.csr_array, unknown: np.ndarray
+) -> pd.Series:
+    """By region, of these plots' individuals: those whose species the later survey lacks."""
+    seen = without_nan(counts)[plots["row"].to_numpy()]
+    totals = pd.DataFrame({"unknown": seen[:, unknown].sum(axis=1), "all": seen.sum(axis=1)})
+    totals = totals.groupby(plots["region"].to_numpy()).sum()
+    return totals["unknown"] / totals["all"]

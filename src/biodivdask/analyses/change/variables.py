@@ -22,5 +22,5 @@ CHANGE = Part(
         "lat": Declared(("pair",), "mean latitude"),
         "lon": Declared(("pair",), "mean longitude"),
     },
-    sign="pair_change",
+    identified_by="pair_change",
 )

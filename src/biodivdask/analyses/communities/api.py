@@ -5,8 +5,8 @@ from typing import Literal
 
 import xarray as xr
 
+from ...engine.calls import fit_part
 from ...engine.plan import Plan
-from ...engine.publishing import fit_part
 from ...engine.resources import Resources
 from ...errors import InputError
 from ...locations import Location

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ...methods.mixture.align import SAME, match, order_after, similarities, stability
-from ...methods.mixture.observing.independent import aic
+from ...methods.mixture.model import Observed
 from ...store.shards import Results
 from .variables import COMMUNITIES
 
@@ -48,6 +48,7 @@ def _numbered(
 
 def assemble_fits(
     data: xr.Dataset,
+    observed: Observed,
     shards: Mapping[tuple[int, int], str],
     results: Results,
     earlier: np.ndarray | None,
@@ -63,7 +64,7 @@ def assemble_fits(
         variable: np.array([[results.load(name, variable) for name in row] for row in names])
         for variable in ("log_likelihood", "heldout", "converged")
     }
-    values["aic"] = aic(values["log_likelihood"], plots, species, np.array(ks))
+    values["aic"] = observed.aic(values["log_likelihood"], np.array(ks))
     values["selected_K"] = ks[values["aic"].min(axis=0).argmin()]
     values["best_replicate"] = ranked_replicates(values["log_likelihood"])[0]
     values["stability"] = np.empty(len(ks))

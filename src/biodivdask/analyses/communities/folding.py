@@ -9,9 +9,9 @@ from scipy import sparse
 from ...engine.plan import Step
 from ...engine.runner import Runner
 from ...errors import InputError
-from ...methods.mixture.observing.independent import Independent
 from ...methods.mixture.posterior.pooling import KEPT
 from ...store.shards import Results
+from .observing import observe
 from .shards import ToFold, folding_costs, folding_shards
 
 THETA = ("theta", "theta_low", "theta_high")
@@ -26,7 +26,7 @@ class Folded(NamedTuple):
 class PlotsToFold:
     def __init__(self, counts: sparse.csr_array, seed: int, noun: str = "blocks of plots") -> None:
         self.counts, self.seed, self.noun = counts.sorted_indices(), seed, noun
-        whole = Independent.of(self.counts)
+        whole = observe(self.counts)
         self.occupied = whole.tally.counts.sum(axis=1) > 0
         self.observed = whole.rows(np.flatnonzero(self.occupied))
 

@@ -46,14 +46,29 @@ class Sampling:
         return [chains, Step("blocks of plots", left, done)]
 
     def _folding_step(self, results: Results, fits: xr.Dataset | None, k: int) -> Step:
-        if fits is None or not all(results.has(shard.name) for shard in self._shards(fits, k)):
+        if fits is None or not self._has_chains(results, fits, k):
             return self._plots.guessed_step(k)
-        return self._plots.step(results, *self._pooled(results, fits, k)[0].kept())
+        pooled, _, _ = self._pooled(results, fits, k)
+        return self._plots.step(results, *pooled.kept())
+
+    def finished_draws(
+        self, results: Results, fits: xr.Dataset | None, k: int
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """Of phi and alpha, as a run of these fits would store them."""
+        if fits is None or not self._has_chains(results, fits, k):
+            return None
+        pooled, _, order = self._pooled(results, fits, k)
+        phi, alpha = pooled.kept()
+        return phi[:, np.argsort(order)], alpha[:, np.argsort(order)]
+
+    def _has_chains(self, results: Results, fits: xr.Dataset, k: int) -> bool:
+        return all(results.has(shard.name) for shard in self._shards(fits, k))
 
     def run(self, runner: Runner, fits: xr.Dataset, ks: list[int]) -> xr.Dataset:
         shards = [shard for k in ks for shard in self._shards(fits, k)]
         runner.compute(self.observed, shards, "sets of chains")
-        by_k, values = [self._at_k(runner, fits, k) for k in ks], {}
+        by_k = [self._at_k(runner, fits, k) for k in ks]
+        values = {}
         for name in by_k[0]:
             arrays = [_padded(at_k[name], _dims(name), ks[-1]) for at_k in by_k]
             values[name] = dask.array.stack(arrays) if name in IMPUTED else np.stack(arrays)
@@ -61,13 +76,17 @@ class Sampling:
         return POSTERIOR.build(values, coords, self.plan.data)
 
     def _shards(self, fits: xr.Dataset, k: int) -> list[Shard]:
-        ranked, shards = ranked_replicates(fits["log_likelihood"].sel(K=k).values), []
+        ranked = ranked_replicates(fits["log_likelihood"].sel(K=k).values)
+        options = self.settings.model_dump(include={"prior", "sweeps", "seed"})
+        shards = []
         for number in range(self.settings.starts):
             replicate = int(ranked[number % len(ranked)])
             theta, phi, _ = by_size(fits, replicate, k)
-            start, tally = Mixture(theta, phi.T), self.observed.tally
+            start = Mixture(theta, phi.T)
             shards.append(
-                chains_shard(tally, self.data_hash, self.settings, start, number, replicate)
+                chains_shard(
+                    self.observed.tally, self.data_hash, start, number, replicate, **options
+                )
             )
         return shards
 
@@ -84,7 +103,8 @@ class Sampling:
 
     def _at_k(self, runner: Runner, fits: xr.Dataset, k: int) -> dict[str, Any]:
         pooled, best, order = self._pooled(runner.results, fits, k)
-        phi, (phi_low, phi_high) = pooled.mean_phi(), pooled.phi_interval()
+        phi = pooled.mean_phi()
+        phi_low, phi_high = pooled.phi_interval()
         phi_draws, alpha_draws = pooled.kept()
         folded = self._plots.fold(runner, phi_draws, alpha_draws)
         sweeps = [runner.results.load(shard.name, "sweeps") for shard in self._shards(fits, k)]

@@ -34,6 +34,7 @@ def best_labels(fits: xr.Dataset, k: int | None = None) -> dict[str, int]:
 def lasting_names(run: Run) -> list[str]:
     """Of the communities at the selected K. Only the runs of a named study have them."""
     run = opened(run)
+    # By its stored name, since that analysis imports this one.
     revision = run.children.get("revision") if isinstance(run, xr.DataTree) else None
     if revision is None or "name" not in revision:
         return []
@@ -140,34 +141,42 @@ def worst_plots(run: Run, k: int | None = None, top: int | None = 20) -> pd.Data
     run = opened(run)
     data, best = DATA.of(run), best_fit(run, k)
     theta, phi = (best[name].values.astype(float) for name in ("theta", "phi"))
-    counts, step, blocks = sparse_counts(data), block_rows(data) // 4 + 1, []
+    counts, species = sparse_counts(data), data["species"].values
+    step = block_rows(data) // 4 + 1  # a block is held several times over
+    blocks = []
     for first in range(0, len(theta), step):
-        seen = counts[first : first + step].toarray().astype(float)
-        shares = np.where(np.isnan(seen), 0, np.maximum(theta[first : first + step] @ phi, 1e-30))
-        seen = np.nan_to_num(seen)
-        total, rows = seen.sum(axis=1, keepdims=True), np.arange(len(seen))
-        expected = np.maximum(total * shares / shares.sum(axis=1, keepdims=True), 1e-300)
-        terms = 2 * xlogy(seen, seen / expected)
-        mean, variance = (np.interp(np.log(expected), *curve).sum(axis=1) for curve in _by_chance())
-        worst = terms.argmax(axis=1)
-        columns = {
-            "individuals": total[:, 0],
-            "deviance": terms.sum(axis=1),
-            "z": (terms.sum(axis=1) - mean) / np.sqrt(variance),
-            "surprise": data["species"].values[worst],
-            "observed": seen[rows, worst],
-            "expected": expected[rows, worst],
-        }
-        blocks.append(pd.DataFrame(columns))
+        plots = slice(first, first + step)
+        blocks.append(_deviances(counts[plots].toarray(), theta[plots] @ phi, species))
     table = pd.concat(blocks).set_axis(pd.Index(data["plot"].values, name="plot"))
     return table.sort_values("z", ascending=False, kind="stable").iloc[:top]
 
 
+def _deviances(counts: np.ndarray, fitted: np.ndarray, species: np.ndarray) -> pd.DataFrame:
+    shares = np.where(np.isnan(counts), 0, np.maximum(fitted, 1e-30))
+    seen = np.nan_to_num(counts.astype(float))
+    total = seen.sum(axis=1, keepdims=True)
+    expected = np.maximum(total * shares / shares.sum(axis=1, keepdims=True), 1e-300)
+    terms = 2 * xlogy(seen, seen / expected)
+    log_expected, means, variances = _poisson_deviance()
+    mean = np.interp(np.log(expected), log_expected, means).sum(axis=1)
+    variance = np.interp(np.log(expected), log_expected, variances).sum(axis=1)
+    rows, worst = np.arange(len(seen)), terms.argmax(axis=1)
+    columns = {
+        "individuals": total[:, 0],
+        "deviance": terms.sum(axis=1),
+        "z": (terms.sum(axis=1) - mean) / np.sqrt(variance),
+        "surprise": species[worst],
+        "observed": seen[rows, worst],
+        "expected": expected[rows, worst],
+    }
+    return pd.DataFrame(columns)
+
+
 @cache
-def _by_chance() -> list[tuple[np.ndarray, np.ndarray]]:
-    """The mean and variance of a Poisson count's deviance, by the log of its expectation."""
+def _poisson_deviance() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The log of a Poisson count's expectation, and the mean and variance of its deviance."""
     expected, count = np.geomspace(1e-9, 100, 300), np.arange(250)[:, None]
     deviance = 2 * (xlogy(count, count / expected) - count + expected)
     chance = np.exp(xlogy(count, expected) - expected - gammaln(count + 1))
     mean = (chance * deviance).sum(axis=0)
-    return [(np.log(expected), y) for y in (mean, (chance * deviance**2).sum(axis=0) - mean**2)]
+    return np.log(expected), mean, (chance * deviance**2).sum(axis=0) - mean**2

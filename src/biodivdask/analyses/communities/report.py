@@ -12,7 +12,7 @@ from ...display.exhibits import PageCell, PageTable, Reference, View
 from ...display.text import species_names
 from ...display.tidy import NamedTables, tidy
 from .queries import best_fit, community_species, lasting_names, posterior_at, share_columns
-from .summary import doubts_of_chains, doubts_of_k, leading_species, unlike_best_fit
+from .summary import LEAST_NAMED, doubts_of_chains, doubts_of_k, leading_species, unlike_best_fit
 from .variables import COMMUNITIES, POSTERIOR
 
 STABLE = 0.9  # agreement between restarts
@@ -85,7 +85,7 @@ def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
     names, phi = species_names(best), best["phi"].values
     named = dict(zip(best["species"].values, names, strict=True))
     distinctive = community_species(run, top=3, by="distinctive").reset_index()
-    distinctive = distinctive[distinctive["phi"] > 0.005]
+    distinctive = distinctive[distinctive["phi"] > LEAST_NAMED]
     rows = []
     for row, colour in enumerate(colours(run, len(phi))):
         own = distinctive["species"][distinctive["community"] == row + 1]

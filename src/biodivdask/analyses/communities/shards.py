@@ -23,10 +23,10 @@ from ...methods.mixture.posterior.sampler import (
     sweep_work,
 )
 from ...methods.mixture.tally import Tally
-from .settings import Sweep
 
 BLOCK = 16_000  # shares and imputed cells, whose draws a shard holds at once
 FOLDING_SWEEPS, FOLDING_DRAWS = 280, 768
+_FOLDING, _CHAINS = 1, 2  # keep their random streams apart
 
 
 def fit_shard(tally: Tally, data_hash: str, k: int, replicate: int, seed: int) -> Shard:
@@ -46,16 +46,24 @@ def _fit(observed: Observed, k: int, replicate: int, seed: int) -> dict[str, Any
 
 
 def chains_shard(
-    tally: Tally, data_hash: str, settings: Sweep, start: Mixture, number: int, replicate: int
+    tally: Tally,
+    data_hash: str,
+    start: Mixture,
+    number: int,
+    replicate: int,
+    *,
+    prior: str,
+    sweeps: int | None,
+    seed: int,
 ) -> Shard:
     """The `number`th set at its K, which starts from the fit of this replicate."""
     arguments = {
         "start": start,
-        "prior": settings.prior,
-        "sweeps": settings.sweeps,
-        "seeds": [settings.seed, start.k, number, 2],
+        "prior": prior,
+        "sweeps": sweeps,
+        "seeds": [seed, start.k, number, _CHAINS],
     }
-    cost = chains_cost(tally, start.k, settings.sweeps)
+    cost = chains_cost(tally, start.k, sweeps)
     about = f"K = {start.k}, replicate {replicate}"
     return Shard.of(f"chains-K{start.k}-{number}", _chains, data_hash, arguments, cost, about)
 
@@ -110,7 +118,7 @@ def _values_by_plot(tally: Tally, k: int) -> np.ndarray:
 
 
 def _fold(shared: ToFold, first: int, end: int, seed: int) -> dict[str, np.ndarray]:
-    rng = np.random.default_rng([seed, shared.phi.shape[1], first, 1])
+    rng = np.random.default_rng([seed, shared.phi.shape[1], first, _FOLDING])
     return fold_in(shared.observed.rows(slice(first, end)), shared.phi, shared.alpha, rng)
 
 

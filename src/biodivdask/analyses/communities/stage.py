@@ -9,10 +9,10 @@ import xarray as xr
 from ...engine.plan import Plan, Stage, Step
 from ...engine.runner import Runner
 from ...engine.shards import content_hash
-from ...methods.mixture.observing.independent import Independent
 from ...store.schema import Parts
 from ...store.shards import Results
 from .fits import assemble_fits
+from .observing import observe
 from .posterior import Sampling
 from .queries import best_fit, best_labels
 from .settings import Sweep
@@ -33,7 +33,7 @@ class CommunitiesStage(Stage):
 
     def __init__(self, plan: Plan, settings: Sweep) -> None:
         self.data, self.settings = plan.data, settings.fitted_to(*plan.counts.shape)
-        self.observed = Independent.of(plan.counts)
+        self.observed = observe(plan.counts)
         data_hash = content_hash(self.observed)
         self.ks = self.settings.k or ()
         self.shards = {
@@ -42,9 +42,13 @@ class CommunitiesStage(Stage):
             for replicate in range(settings.replicates)
         }
         self.sampling = Sampling(plan, self.observed, data_hash, self.settings)
-        self.always_sample_selected = False  # a later stage may need it
+        self._always_sample_selected = False
         self.most_tasks = max(len(self.shards), settings.starts)
         self.stored_bytes = COMPRESSED * sum(shard.cost.size for shard in self.shards.values())
+
+    def sample_selected_too(self) -> None:
+        """For a later stage that needs those intervals, whichever the user asked for."""
+        self._always_sample_selected = True
 
     def steps(self, results: Results) -> list[Step]:
         fits = self.finished_fits(results)
@@ -68,11 +72,11 @@ class CommunitiesStage(Stage):
 
     def _assembled(self, results: Results, earlier: np.ndarray | None) -> xr.Dataset:
         names = {labels: shard.name for labels, shard in self.shards.items()}
-        return assemble_fits(self.data, names, results, earlier)
+        return assemble_fits(self.data, self.observed, names, results, earlier)
 
     def _sampled(self, selected: int) -> list[int]:
         ks = set(self.settings.sampled(selected))
-        if self.always_sample_selected:
+        if self._always_sample_selected:
             ks.add(selected)
         return sorted(ks)
 

@@ -12,6 +12,7 @@ from .queries import best_fit
 from .variables import COMMUNITIES, POSTERIOR
 
 LEAST_ESS, LEAST_AGREEMENT = 100, 0.85
+LEAST_NAMED = 0.005  # a species' share of a community
 _SHARES = ["community", "species"]
 
 
@@ -129,5 +130,5 @@ def unlike_best_fit(at_k: xr.Dataset) -> np.ndarray:
 
 def leading_species(names: list[str], phi: np.ndarray, most: int = 5) -> str:
     leading = np.argsort(-phi, kind="stable")[:most]
-    listed = ", ".join(f"{names[s]} {phi[s]:.0%}" for s in leading if phi[s] > 0.005)
-    return listed or "none above 0.5%"
+    listed = ", ".join(f"{names[s]} {phi[s]:.0%}" for s in leading if phi[s] > LEAST_NAMED)
+    return listed or f"none above {LEAST_NAMED:.1%}"

@@ -18,7 +18,7 @@ COMMUNITIES = Part(
         "best_replicate": Declared(("K",), "replicate with the highest likelihood"),
         "selected_K": Declared((), "K with the lowest AIC"),
     },
-    sign="best_replicate",
+    identified_by="best_replicate",
 )
 
 FOLDED = {
@@ -43,5 +43,5 @@ POSTERIOR = Part(
         "phi_draws": Declared(("K", "draw", "community", "species"), "draws for folding in"),
         "alpha_draws": Declared(("K", "draw", "community"), "draws for folding in"),
     },
-    sign="phi_draws",
+    identified_by="phi_draws",
 )

@@ -13,37 +13,39 @@ from ...methods.tree.validation import Arrays, arrays_of, held_out_tree, occurri
 
 
 def trees_shard(
-    species: TreeData, data_hash: str, present: np.ndarray, replicate: int, seed: int
+    of_species: TreeData, data_hash: str, present: np.ndarray, replicate: int, seed: int
 ) -> Shard:
     """`present` says which plot holds which community."""
     k = present.shape[1]
     arguments = {"packed": np.packbits(present, axis=1), "k": k, "number": replicate, "seed": seed}
     label, about = f"cube-K{k}-r{replicate}", f"K = {k}, replicate {replicate}"
-    return Shard.of(label, _trees, data_hash, arguments, trees_cost(species, k), about)
+    return Shard.of(label, _trees, data_hash, arguments, trees_cost(of_species, k), about)
 
 
-def trees_cost(species: TreeData, k: int) -> Cost:
-    rows = species.plots.assemblages.plots
+def trees_cost(of_species: TreeData, k: int) -> Cost:
+    rows = of_species.unaveraged.assemblages.plots
     return Cost(k * (0.002 + 1e-6 * rows), rows * (800 + 60 * k), 4000)
 
 
-def of_communities(species: TreeData, present: np.ndarray) -> TreeData:
-    plots = replace(species.plots, assemblages=Assemblages(sparse.csr_array(present)))
-    return TreeData(plots, species.location, averaged=False, start=np.zeros(present.shape[1], int))
+def of_communities(of_species: TreeData, present: np.ndarray) -> TreeData:
+    unaveraged = replace(of_species.unaveraged, assemblages=Assemblages(sparse.csr_array(present)))
+    return TreeData(
+        unaveraged, of_species.location, averaged=False, start=np.zeros(present.shape[1], int)
+    )
 
 
 def whole_tree(data: TreeData) -> tuple[TreeData, Tree, np.ndarray]:
     """Of the communities that are present anywhere: their data, their tree, and which they are."""
-    seen = occurring(data.plots.assemblages.presence)
-    data = replace(data, plots=data.plots.of_species(seen), start=data.start[seen])
+    seen = occurring(data.unaveraged.assemblages.presence)
+    data = replace(data, unaveraged=data.unaveraged.of_species(seen), start=data.start[seen])
     return data, grow(data.model, data.start, len(seen), len(seen)), seen
 
 
-def _trees(species: TreeData, packed: np.ndarray, k: int, number: int, seed: int) -> Arrays:
-    """One on all the plots, and one that predicts those that the species' subsample leaves out."""
-    data = of_communities(species, np.unpackbits(packed, axis=1, count=k).astype(bool))
+def _trees(of_species: TreeData, packed: np.ndarray, k: int, number: int, seed: int) -> Arrays:
+    """Two trees: one of all the plots, and one that predicts what a subsample leaves out."""
+    data = of_communities(of_species, np.unpackbits(packed, axis=1, count=k).astype(bool))
     _, tree, seen = whole_tree(data)
-    subsample = held_out_tree(data.model, data.start, species.held_out(number, seed), k)
+    subsample = held_out_tree(data.model, data.start, of_species.held_out(number, seed), k)
     return {
         **arrays_of(tree, k, seen),
         "paper_sigma": np.array(tree.chosen),

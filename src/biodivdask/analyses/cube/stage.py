@@ -39,27 +39,27 @@ class CubeStage(Stage):
     @classmethod
     def planned(cls, plan: Plan) -> Self | None:
         settings = plan.section(Cube)
-        sweep, groups = plan.stage(CommunitiesStage), plan.stage(GroupsStage)
-        return cls(sweep, groups, settings) if settings and sweep and groups else None
+        communities, groups = plan.stage(CommunitiesStage), plan.stage(GroupsStage)
+        return cls(communities, groups, settings) if settings and communities and groups else None
 
-    def __init__(self, sweep: CommunitiesStage, groups: GroupsStage, settings: Cube) -> None:
+    def __init__(self, communities: CommunitiesStage, groups: GroupsStage, settings: Cube) -> None:
         groups.usable.require_folds("run the two methods apart")
-        self.sweep, self.groups, self.settings = sweep, groups, settings
+        self.communities, self.groups, self.settings = communities, groups, settings
 
     def steps(self, results: Results) -> list[Step]:
-        if (fits := self.sweep.finished_fits(results)) is None:
-            costs = [trees_cost(self.groups.tree_data, k) for _, k in self.sweep.shards]
+        if (fits := self.communities.finished_fits(results)) is None:
+            costs = [trees_cost(self.groups.tree_data, k) for _, k in self.communities.shards]
             return [Step(TREES, costs)]
-        shards = [self._of_fit(fits, *labels).shard for labels in self.sweep.shards]
+        shards = [self._of_fit(fits, *labels).shard for labels in self.communities.shards]
         test, tree = self._test(fits)
         return [Step.of(TREES, shards, results), test.step(results, tree)]
 
     def run(self, runner: Runner, done: Parts, previous: xr.DataTree | None) -> Parts:
         fits, species_groups = done[COMMUNITIES.name], done[GROUPS.name]["group"].values[0]
-        by_fit = {labels: self._of_fit(fits, *labels) for labels in self.sweep.shards}
+        by_fit = {labels: self._of_fit(fits, *labels) for labels in self.communities.shards}
         runner.compute(self.groups.tree_data, [each.shard for each in by_fit.values()], TREES)
 
-        ks, load = self.sweep.ks, runner.results.load
+        ks, load = self.communities.ks, runner.results.load
         replicates, depth = fits.sizes["replicate"], max(ks[-1], len(species_groups))
         shape = replicates, depth, len(ks)
         values: dict[str, Any] = {name: np.full(shape, np.nan) for name in [*SCORES, "agreement"]}
@@ -80,15 +80,16 @@ class CubeStage(Stage):
         return {CUBE.name: CUBE.build(values, coords | {"sigma": np.arange(1, depth + 1)})}
 
     def _of_fit(self, fits: xr.Dataset, replicate: int, k: int) -> _OfFit:
-        groups, (theta, phi, order) = self.groups, by_size(fits, replicate, k)
+        groups = self.groups
+        theta, phi, order = by_size(fits, replicate, k)
         share = fits["share"].sel(replicate=replicate, K=k).values[order]
-        leading = (share[:, None] * phi).argmax(axis=0)[groups.usable.species]
+        leading = (share[:, None] * phi).argmax(axis=0)[groups.usable.is_usable_species]
         present, seed = self._present(theta), groups.settings.seed
         shard = trees_shard(groups.tree_data, groups.data_hash, present, replicate, seed)
         return _OfFit(shard, order, leading)
 
     def _present(self, theta: np.ndarray) -> np.ndarray:
-        return theta[self.groups.usable.plots] > self.settings.min_share
+        return theta[self.groups.usable.is_usable_plot] > self.settings.min_share
 
     def _test(self, fits: xr.Dataset) -> tuple[PermutationTest, Tree]:
         """Of the best fit."""

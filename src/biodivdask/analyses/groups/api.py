@@ -6,8 +6,8 @@ from typing import Any, Literal
 import pandas as pd
 import xarray as xr
 
+from ...engine.calls import fit_part
 from ...engine.plan import Plan
-from ...engine.publishing import fit_part
 from ...engine.resources import Resources
 from ...locations import Location
 from ...readers.inputs import Data, as_dataset

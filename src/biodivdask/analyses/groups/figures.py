@@ -2,30 +2,22 @@
 
 import textwrap
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 
 from ...display.exhibits import Exhibit, View
-from ...display.style import (
-    BLUE,
-    FAINT,
-    GREEN,
-    INK,
-    ORANGE,
-    Figure,
-    panels,
-    short,
-    styled,
-    whole_ticks,
-)
+from ...display.palette import BLUE, FAINT, GREEN, INK, ORANGE
+from ...display.style import Figure, panels, short, styled, whole_ticks
 from ...display.text import species_names
+from ...errors import first_few
 from ...store.schema import Run
-from .queries import as_fitted, level_of, motif_table
+from .queries import as_fitted, commonest_motifs, level_of, motif_table
 from .variables import GROUPS
 
-MOST_NAMED, MOST_MOTIFS, MOST_POINTS = 14, 24, 3000
+MOST_NAMED, MOTIFS_DRAWN, MOST_POINTS = 14, 24, 3000
+LEAF_LINES = 2.2  # a leaf's first line, and the gap below it
 
 
 @styled
@@ -72,39 +64,55 @@ def species_tree(run: Run, sigma: int | None = None) -> Figure:
     """The splits down to sigma (default: all), with how often subsamples part the same species."""
     tree = GROUPS.of(run)
     depth = tree.sizes["sigma"] if sigma is None else level_of(tree, sigma)
-    levels, names = tree["group"].sel(replicate=0).values[:depth], np.array(species_names(tree))
-    order, selected = np.lexsort(levels[::-1]), levels[: int(tree["selected_sigma"])][-1]
-    labels: dict[int, str] = {}
-    height = np.empty(len(order))
-    for group in dict.fromkeys(levels[-1][order]):
-        members = np.flatnonzero(levels[-1] == group)
-        common = members[
-            np.argsort(-tree["presence"].isel(species=members).values.sum(axis=0), kind="stable")
-        ]
-        listed = ", ".join(short(name, 40) for name in names[common[:MOST_NAMED]])
-        if len(members) > MOST_NAMED:
-            listed += f" and {len(members) - MOST_NAMED:,} more"
-        top = sum(label.count("\n") + 2.2 for label in labels.values())
-        labels[group] = textwrap.fill(f"{selected[members[0]]}: {listed}", 80)
-        height[members] = top + labels[group].count("\n") / 2
-    lines = sum(label.count("\n") + 2.2 for label in labels.values())
+    levels = tree["group"].sel(replicate=0).values[:depth]
+    labels = _leaf_labels(tree, levels)
+    lines = sum(label.count("\n") + LEAF_LINES for label in labels.values())
     figure, [panel, side] = panels(2, 2, 0.17 * lines + 0.4, sharey=True, width_ratios=[2, 3])
+    height, top = np.empty(tree.sizes["species"]), 0.0
     for group, label in labels.items():
-        side.text(
-            0, height[levels[-1] == group][0], label, va="center", fontsize=8, in_layout=False
-        )
+        middle = top + label.count("\n") / 2
+        side.text(0, middle, label, va="center", fontsize=8, in_layout=False)
+        height[levels[-1] == group] = middle
+        top += label.count("\n") + LEAF_LINES
+    _draw_branches(panel, tree, levels, height)
+    panel.axvspan(int(tree["selected_sigma"]) + 0.1, depth + 0.5, color="#eeeeee", zorder=0)
+    panel.set(xlabel="Functional groups", ylim=(lines - 1, -1.2), yticks=[], xlim=(1, depth + 0.5))
+    panel.spines["left"].set_visible(False)
+    whole_ticks(panel, 12)
+    side.set_axis_off()
+    return figure
+
+
+def _leaf_labels(tree: xr.Dataset, levels: np.ndarray) -> dict[int, str]:
+    """For each group of the last level, from the top down: its selected group and its species."""
+    leaves, names = levels[-1], np.array(species_names(tree))
+    selected = levels[min(int(tree["selected_sigma"]), len(levels)) - 1]
+    labels = {}
+    for group in dict.fromkeys(leaves[np.lexsort(levels[::-1])]):
+        members = np.flatnonzero(leaves == group)
+        plots = tree["presence"].isel(species=members).values.sum(axis=0)
+        commonest_first = names[members[np.argsort(-plots, kind="stable")]]
+        listed = first_few([short(name, 40) for name in commonest_first], MOST_NAMED)
+        labels[group] = textwrap.fill(f"{selected[members[0]]}: {listed}", 80)
+    return labels
+
+
+def _draw_branches(panel: Axes, tree: xr.Dataset, levels: np.ndarray, leaves: np.ndarray) -> None:
+    """From the species' heights as `leaves` back to the root, joining one split at each level."""
+    height, depth = leaves.copy(), len(levels)
     panel.hlines(np.unique(height), depth, depth + 0.5, color=INK)
-    for level, (after, before) in zip(range(depth, 1, -1), pairwise(levels[::-1]), strict=True):
+    for level in range(depth, 1, -1):
+        before, after = levels[level - 2], levels[level - 1]
         parent = next(g for g in np.unique(before) if len(set(after[before == g])) > 1)
         first, second = (after == g for g in np.unique(after[before == parent]))
         panel.vlines(level, height[first][0], height[second][0], color=INK)
-        height[before == parent] = middle = (height[first][0] + height[second][0]) / 2
+        middle = (height[first][0] + height[second][0]) / 2
+        height[before == parent] = middle
         panel.hlines(np.unique(height), level - 1, level, color=INK)
         together = tree["support"].isel(sigma=level - 1).values[np.ix_(first, second)]
         if np.isfinite(together).any():
-            parted = f"{1 - np.nanmean(together):.0%}"
             panel.annotate(
-                parted,
+                f"{1 - np.nanmean(together):.0%}",
                 (level, middle),
                 (-2, 2),
                 textcoords="offset points",
@@ -112,12 +120,6 @@ def species_tree(run: Run, sigma: int | None = None) -> Figure:
                 fontsize=7,
                 color=BLUE,
             )
-    panel.axvspan(int(tree["selected_sigma"]) + 0.1, depth + 0.5, color="#eeeeee", zorder=0)
-    panel.set(xlabel="Functional groups", ylim=(lines - 1, -1.2), yticks=[], xlim=(1, depth + 0.5))
-    panel.spines["left"].set_visible(False)
-    whole_ticks(panel, 12)
-    side.set_axis_off()
-    return figure
 
 
 @styled
@@ -153,10 +155,10 @@ def modelled(run: Run, sigma: int | None = None) -> Figure:
 def motifs(run: Run, sigma: int | None = None) -> Figure:
     """The function of the commonest motifs: the middle half of their plots, and the range."""
     by_function = motif_table(GROUPS.of(run), sigma).groupby("function", sort=False)
-    shown = min(MOST_MOTIFS, int(by_function.size().max()))
+    shown = min(MOTIFS_DRAWN, int(by_function.size().max()))
     figure, axes = panels(len(by_function), 2, 0.22 * shown + 0.6)
     for panel, (name, table) in zip(axes, by_function, strict=True):
-        common = table[table["plots"].rank(method="first", ascending=False) <= shown][::-1]
+        common = commonest_motifs(table, shown)[::-1]
         boxes = [
             {
                 "med": m.median,

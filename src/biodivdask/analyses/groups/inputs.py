@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ...data.dataset import NO_COLUMN, TOTAL
 from ...data.numerals import MISSING
-from ...data.roles import LOCATION_VARIABLE, roles_of
+from ...data.roles import roles_of
 from ...data.variables import numbers, per_plot, refuse, variables_like
 from ...errors import InputError, some
 from ...methods.tree.means import Averaging
@@ -46,17 +46,13 @@ def location_columns(data: xr.Dataset, given: Sequence[str]) -> tuple[str, ...]:
         return ()
     if given:
         return tuple(given)
-    if LOCATION_VARIABLE in data:
-        return (LOCATION_VARIABLE,)
     roles = roles_of(data)
-    if roles.visit:
-        return roles.place
-    if len(roles.place) > 1:
+    if len(roles.naming) > 1 and not (roles.visit or roles.place):
         raise InputError(
-            f"Plots are named by {some(roles.place)}. If they include repeat visits, name the "
+            f"Plots are named by {some(roles.naming)}. If they include repeat visits, name the "
             f"columns that identify a place with --location; if not, use --location {NO_COLUMN}."
         )
-    return ()
+    return roles.place
 
 
 def averaging_of(settings: Mapping[str, Any]) -> Averaging:

@@ -1,7 +1,6 @@
-"""Questions to a fitted tree: its motifs, and the function of new plots."""
+"""Questions to a fitted tree: its groups and its motifs."""
 
 import json
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,10 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from ...data.checks import checked_counts
 from ...data.dataset import sparse_counts
-from ...data.species import onto_species
 from ...errors import InputError
 from ...methods.tree.assemblages import Assemblages
 from ...methods.tree.model import MotifModel
-from ...methods.tree.tree import predict_by_level
-from ...readers.api import read_table
-from ...readers.inputs import Data, as_dataset
 from ...store.schema import Run
 from .inputs import averaging_of
 from .variables import GROUPS
@@ -29,7 +23,7 @@ def motif_table(tree: Run, sigma: int | None = None) -> pd.DataFrame:
     Each function has a row for each motif, named by its groups ("1+3"). `plots` counts the
     plots as fitted, so those that were averaged count once.
     """
-    fitted, presence = _fitted_rows(tree)
+    fitted, presence = fitted_rows(tree)
     group = fitted["group"].sel(replicate=0, sigma=level_of(fitted, sigma)).values
     held = presence @ sparse.csr_array(group[:, None] == np.arange(group.max() + 1))
     held.sort_indices()
@@ -42,6 +36,11 @@ def motif_table(tree: Run, sigma: int | None = None) -> pd.DataFrame:
         for name, values in zip(fitted["function"].values, fitted["observed"].values, strict=True)
     }
     return pd.concat(tables, names=["function", "motif"])
+
+
+def commonest_motifs(motifs: pd.DataFrame, most: int) -> pd.DataFrame:
+    """Of one function's rows, which keep their order."""
+    return motifs[motifs["plots"].rank(method="first", ascending=False) <= most]
 
 
 def _statistics(motifs: Any) -> pd.DataFrame:
@@ -68,57 +67,14 @@ def group_table(tree: Run, sigma: int | None = None) -> pd.DataFrame:
     return xr.Dataset(columns).drop_vars(["replicate", "sigma"]).to_dataframe()
 
 
-def predict_function(tree: Run, data: Data, sigma: int | None = None) -> xr.Dataset:
-    """The function of new plots at `sigma` (default: the selected one).
-
-    Species are matched by name, and `unknown_species` counts those that the tree lacks. A plot
-    whose motif was not seen falls back up the tree, to `sigma_used`; one with no known species
-    is NaN.
-    """
-    fitted, known = _fitted_rows(tree)
-    groups = fitted["group"].sel(replicate=0).values[: level_of(fitted, sigma)] - 1
-    data, counts = checked_counts(new_plots(data, fitted), individuals=False)
-    matched, unknown = onto_species(data, counts, fitted)
-    # Without all its species a plot has no motif, and so gets no value.
-    complete = sparse.diags_array(np.isfinite(matched.sum(axis=1)), dtype=bool)
-    new, own = complete @ (matched > 0), fitted_model(fitted)
-    observed = own.observed
-    model = replace(
-        own,
-        assemblages=Assemblages(sparse.vstack([known, new], format="csr")),
-        observed=np.pad(observed, [(0, 0), (0, new.shape[0])], "mean"),  # it is never averaged
-    )
-    is_known = np.arange(model.assemblages.plots) < own.assemblages.plots
-    *_, (predicted, used) = predict_by_level(model, is_known, groups)
-    return xr.Dataset(
-        {
-            "predicted": (("function", "plot"), predicted),
-            "sigma_used": ("plot", used),
-            "unknown_species": ("plot", (counts[:, unknown] > 0).sum(axis=1)),
-        },
-        {"function": fitted["function"].values, "plot": data["plot"].values},
-    )
-
-
 def fitted_model(tree: Run) -> MotifModel:
-    fitted, presence = _fitted_rows(tree)
+    fitted, presence = fitted_rows(tree)
     return MotifModel(
         Assemblages(presence),
         np.ascontiguousarray(fitted["observed"].values),
         fitted["weight"].values,
         averaging_of(json.loads(fitted.attrs["settings"])),
     )
-
-
-def new_plots(data: Data, *fitted: xr.Dataset) -> xr.Dataset:
-    """A few rows say little of what their columns are, but a fit knows its own."""
-    if not isinstance(data, pd.DataFrame):
-        return as_dataset(data)
-    species = [name for fit in fitted for name in fit["species"].values.tolist()]
-    functions = [
-        name for fit in fitted if "function" in fit.dims for name in fit["function"].values
-    ]
-    return read_table(data, keep=species, metadata=[name for name in functions if name in data])
 
 
 def _whole(tree: Run) -> xr.Dataset:
@@ -137,7 +93,7 @@ def selected_groups(tree: xr.Dataset) -> pd.Series:
     return tree["group"].sel(replicate=0, sigma=level_of(tree, None)).to_series()
 
 
-def _fitted_rows(tree: Run) -> tuple[xr.Dataset, sparse.csr_array]:
+def fitted_rows(tree: Run) -> tuple[xr.Dataset, sparse.csr_array]:
     fitted = as_fitted(_whole(tree))
     return fitted, sparse_counts(fitted.rename(presence="counts"))
 

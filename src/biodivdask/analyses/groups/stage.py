@@ -17,10 +17,10 @@ from ...methods.tree.validation import arrays_of
 from ...store.schema import Parts
 from ...store.shards import Results
 from .growth import Growth
-from .plots import UsablePlots
 from .settings import Grouping
 from .shards import absence_shard, is_large, split_seconds, subsample_shard
 from .shuffles import PermutationTest
+from .usable import UsablePlots
 from .variables import GROUPS
 
 SHORTEST_FOR_PROCESSES = 0.02  # seconds of one search; they take about two to start
@@ -47,7 +47,7 @@ class GroupsStage(Stage):
 
     def steps(self, results: Results) -> list[Step]:
         levels, tree = self._growth.so_far(results)
-        depth = tree.depth if tree else 0  # under which no shard is done
+        depth = tree.depth if tree else 0  # depth 0 matches no shard, so all count as left
         return [
             levels,
             Step.of(SUBSAMPLES, self._subsamples(depth), results),
@@ -102,12 +102,12 @@ class GroupsStage(Stage):
 
     def _assemble(self, tree: Tree, values: dict[str, Any]) -> xr.Dataset:
         tree_data, data = self.tree_data, self.usable.data
-        excluded = self.usable.exclusion[~self.usable.plots]
+        excluded = self.usable.exclusion[~self.usable.is_usable_plot]
         modelled, predicted = np.stack(tree.estimates, axis=1)[..., tree_data.row]
         values |= {
             "validated_sigma": tree.validated,
             "paper_sigma": tree.chosen,
-            "presence": lazily_dense(tree_data.plots.assemblages.presence),
+            "presence": lazily_dense(tree_data.unaveraged.assemblages.presence),
             "row": tree_data.row,
             "weight": tree_data.model.weights,
             "observed": tree_data.model.observed[:, tree_data.row],

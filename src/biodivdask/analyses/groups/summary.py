@@ -6,12 +6,13 @@ import xarray as xr
 from ...data.dataset import size_of
 from ...data.provenance import further_notes
 from ...display.text import printable, species_names, text_table
+from ...errors import first_few
 from ...methods.tree.validation import SIGNIFICANCE
 from ...store.schema import DATA
-from .queries import motif_table
+from .queries import commonest_motifs, motif_table
 from .variables import GROUPS
 
-MOST_MOTIFS, MOST_SPECIES, MOST_IMPORTANT = 16, 12, 10
+MOTIFS_SHOWN, SPECIES_SHOWN, IMPORTANT_SHOWN = 16, 12, 10
 
 
 def summary(run: xr.DataTree) -> list[str]:
@@ -127,16 +128,16 @@ def _members(level: xr.Dataset) -> str:
         members = np.flatnonzero(group == number)
         pairs = support[np.ix_(members, members)][np.triu_indices(len(members), 1)]
         together = f"{np.nanmean(pairs):.0%}" if np.isfinite(pairs).any() else "-"
-        listed = ", ".join(names[s] for s in members[:MOST_SPECIES])
-        rest = f" and {len(members) - MOST_SPECIES:,} more" if len(members) > MOST_SPECIES else ""
-        lines.append(f"{number:>3} {together:>5}  {listed}{rest}")
+        listed = first_few([names[s] for s in members], SPECIES_SHOWN)
+        lines.append(f"{number:>3} {together:>5}  {listed}")
     return "\n".join(lines)
 
 
 def _motifs(tree: xr.Dataset) -> str:
-    blocks, rows = [], "plots" if tree["row"].to_series().is_unique else "compositions"
+    blocks = []
+    rows = "plots" if tree["row"].to_series().is_unique else "compositions"
     for function, motifs in motif_table(tree).groupby("function", sort=False):
-        shown = motifs[motifs["plots"].rank(method="first", ascending=False) <= MOST_MOTIFS]
+        shown = commonest_motifs(motifs, MOTIFS_SHOWN)
         columns = {
             "groups": (shown.reset_index()["motif"], "{}"),
             rows: (shown["plots"], "{:,}"),
@@ -156,7 +157,7 @@ def _importance(level: xr.Dataset) -> str:
     if "importance" not in level:
         return ""
     lost = (level["efficiency_tree"] - level["efficiency_without"]).values
-    leading = np.argsort(-lost, kind="stable")[:MOST_IMPORTANT]
+    leading = np.argsort(-lost, kind="stable")[:IMPORTANT_SHOWN]
     columns = {
         "efficiency lost": (lost[leading], "{:.3f}"),
         "change in the groups": (level["importance"].values[leading], "{:.2f}"),

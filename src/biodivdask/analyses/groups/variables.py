@@ -51,5 +51,5 @@ GROUPS = Part(
             ("sigma", "species"), "efficiency_tree of the tree without it"
         ),
     },
-    sign="presence",
+    identified_by="presence",
 )

@@ -17,9 +17,9 @@ from ...store.runs import open_stored, publish, require_storable
 from ...store.schema import DATA, Run, opened
 from ...store.shards import ResultsInMemory
 from ..communities.variables import POSTERIOR
-from ..groups.queries import new_plots
+from ..groups.predicting import new_plots
 from ..groups.variables import GROUPS
-from .plots import NewPlots
+from .new_plots import NewPlots
 from .settings import Folding
 from .variables import PREDICTION, PREDICTIONS
 

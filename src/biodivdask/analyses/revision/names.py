@@ -26,7 +26,7 @@ def named_communities(last: xr.Dataset | None, fits: xr.Dataset | None) -> xr.Da
         best = best_fit(fits)
         phi = best["phi"].compute(scheduler="synchronous").values
         before = last["name"].values.tolist() if "name" in last else []
-        shares_before = last["share"].values if before else np.empty(0)
+        shares_before = pd.Series(last["share"].values if before else [], before, float)
         names, drift = _matched(
             known.reindex(columns=best["species"].values, fill_value=0), before, phi
         )
@@ -36,7 +36,7 @@ def named_communities(last: xr.Dataset | None, fits: xr.Dataset | None) -> xr.Da
             "share": best["share"].values,
             "drift": drift,
             "previous_community": place_before + 1,
-            "previous_share": np.append(shares_before, np.nan)[place_before],
+            "previous_share": shares_before.reindex(names).to_numpy(),
             "previous_K": len(before),
         }
         coords["community"] = best["community"].values

@@ -1,4 +1,4 @@
-"""A simulation study, from its settings to a published cube."""
+"""A simulation, from its settings to a published cube."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -32,57 +32,58 @@ EFFORTS = (1 / 4, 1 / 2, 1, 2, 4)  # times the run's own plots
 
 
 def run_simulation(
-    study: Simulation, resources: Resources, progress: Progress, processes: bool
+    settings: Simulation, resources: Resources, progress: Progress, processes: bool
 ) -> Path:
-    store, name = writable_store(study.store), study.name or study.design
-    with working_in(store, resources, progress, processes, None, study.cluster) as runner:
-        if study.design == "power":
-            run = open_stored(store.root, study.run)
-            study = study.model_copy(update={"run": run.attrs["id"]})
-            work = _power(study, run)
-        elif study.design == "gradient":
-            work = _gradient(study)
+    store, name = writable_store(settings.store), settings.name or settings.design
+    with working_in(store, resources, progress, processes, None, settings.cluster) as runner:
+        if settings.design == "power":
+            run = open_stored(store.root, settings.run)
+            settings = settings.model_copy(update={"run": run.attrs["id"]})
+            work = _power(settings, run)
+        elif settings.design == "gradient":
+            work = _gradient(settings)
         else:
-            work = _virtual(study)
-        cubes = progress.stage("fit", lambda: {part: do(runner) for part, do in work.items()})
-        settings = study.model_dump(exclude={"store", "cluster"})
-        record = {"name": name, SETTINGS_ATTRIBUTE: json.dumps(settings)}
+            work = _virtual(settings)
+        parts = progress.phase("fit", lambda: {part: do(runner) for part, do in work.items()})
+        recorded = settings.model_dump(exclude={"store", "cluster"})
+        record = {"name": name, SETTINGS_ATTRIBUTE: json.dumps(recorded)}
         folder = store.root / SIMULATIONS
-        return progress.stage("publish", partial(publish, store, folder, cubes, record))
+        return progress.phase("publish", partial(publish, store, folder, parts, record))
 
 
-def _gradient(study: Simulation) -> Work:
-    varied = {"plots": study.plots or (1000,), "missing": study.missing or (0.0, 0.5)}
-    if study.clustering and not (find_spec("sklearn") and find_spec("skbio")):
+def _gradient(settings: Simulation) -> Work:
+    varied = {"plots": settings.plots or (1000,), "missing": settings.missing or (0.0, 0.5)}
+    if settings.clustering and not (find_spec("sklearn") and find_spec("skbio")):
         raise InputError(
             'Clustering needs an extra. In the checkout, run: pip install ".[clustering]"'
         )
-    if study.clustering and (len(varied["plots"]) > 1 or min(varied["missing"]) > 0):
+    if settings.clustering and (len(varied["plots"]) > 1 or min(varied["missing"]) > 0):
         raise InputError("Clustering needs one number of plots, and a `missing` of 0 among others.")
-    if study.clustering and not 20 <= varied["plots"][0] <= 10_000:
+    if settings.clustering and not 20 <= varied["plots"][0] <= 10_000:
         raise InputError("Clustering takes 20 to 10,000 plots.")
-    trials = MixtureTrials(Gradient(), varied, study.replicates or 10, study.seed)
-    ks = study.k or range(2, 11)
+    trials = MixtureTrials(Gradient(), varied, settings.replicates or 10, settings.seed)
+    ks = settings.k or range(2, 11)
     trials.check(ks)
-    return {MIXTURE_TRIALS.name: partial(trials.run, ks=ks, compare=study.clustering)}
+    return {MIXTURE_TRIALS.name: partial(trials.run, ks=ks, compare=settings.clustering)}
 
 
-def _virtual(study: Simulation) -> Work:
-    experiment = EXPERIMENTS[study.design]
+def _virtual(settings: Simulation) -> Work:
+    experiment = EXPERIMENTS[settings.design]
     truth = Virtual(experiment)
     varied = {
-        n: getattr(study, n) or [getattr(experiment, n)] for n in ("true_sigma", "error", "plots")
+        n: getattr(settings, n) or [getattr(experiment, n)]
+        for n in ("true_sigma", "error", "plots")
     }
     if not 2 <= varied["true_sigma"][0] <= varied["true_sigma"][-1] < experiment.species:
-        raise InputError(f"The {study.design} design has 2 to {experiment.species - 1} groups.")
+        raise InputError(f"The {settings.design} design has 2 to {experiment.species - 1} groups.")
     if varied["plots"][-1] > len(truth.mixtures):
-        raise InputError(f"The {study.design} design has only {len(truth.mixtures):,} mixtures.")
-    trials = TreeTrials(truth, varied, study.replicates or 100, study.seed)
+        raise InputError(f"The {settings.design} design has only {len(truth.mixtures):,} mixtures.")
+    trials = TreeTrials(truth, varied, settings.replicates or 100, settings.seed)
     return {TREE_TRIALS.name: partial(trials.run, depth=experiment.species)}
 
 
-def _power(study: Simulation, run: xr.DataTree) -> Work:
-    work = _power_of_communities(study, run) | _power_of_groups(study, run)
+def _power(settings: Simulation, run: xr.DataTree) -> Work:
+    work = _power_of_communities(settings, run) | _power_of_groups(settings, run)
     if not work:
         raise InputError(
             "This run selected one community or one group: there is nothing to recover."
@@ -90,7 +91,7 @@ def _power(study: Simulation, run: xr.DataTree) -> Work:
     return work
 
 
-def _power_of_communities(study: Simulation, run: xr.DataTree) -> Work:
+def _power_of_communities(settings: Simulation, run: xr.DataTree) -> Work:
     if COMMUNITIES.find(run) is None:
         return {}
     theta, phi = (best_fit(run)[name].values.astype(float) for name in ("theta", "phi"))
@@ -98,21 +99,21 @@ def _power_of_communities(study: Simulation, run: xr.DataTree) -> Work:
     if k == 1:
         return {}
     totals = without_nan(sparse_counts(DATA.of(run))).sum(axis=1).astype(np.int64)
-    ks = study.k or range(k - 1, min(k + 1, species) + 1)
-    truth, varied = FittedMixture(theta, phi, totals), _efforts(study, len(theta), fewest=ks[-1])
-    trials = MixtureTrials(truth, varied, study.replicates or 10, study.seed)
+    ks = settings.k or range(k - 1, min(k + 1, species) + 1)
+    truth, varied = FittedMixture(theta, phi, totals), _efforts(settings, len(theta), fewest=ks[-1])
+    trials = MixtureTrials(truth, varied, settings.replicates or 10, settings.seed)
     trials.check(ks)
     return {MIXTURE_TRIALS.name: partial(trials.run, ks=ks)}
 
 
-def _power_of_groups(study: Simulation, run: xr.DataTree) -> Work:
+def _power_of_groups(settings: Simulation, run: xr.DataTree) -> Work:
     tree = GROUPS.find(run)
     if tree is None or tree["selected_sigma"] == 1:
         return {}
     sigma, model = int(tree["selected_sigma"]), fitted_model(tree)
     truth = FittedTree(model, selected_groups(tree).to_numpy(int) - 1)
-    varied = _efforts(study, model.assemblages.plots, fewest=5)
-    trials = TreeTrials(truth, varied, study.replicates or 100, study.seed)
+    varied = _efforts(settings, model.assemblages.plots, fewest=5)
+    trials = TreeTrials(truth, varied, settings.replicates or 100, settings.seed)
     depth = min(2 * sigma + 2, model.assemblages.species)
 
     def run_trials(runner: Runner) -> xr.Dataset:
@@ -121,5 +122,5 @@ def _power_of_groups(study: Simulation, run: xr.DataTree) -> Work:
     return {TREE_TRIALS.name: run_trials}
 
 
-def _efforts(study: Simulation, plots: int, fewest: int) -> dict[str, Sequence[int]]:
-    return {"plots": study.plots or [max(fewest, round(plots * effort)) for effort in EFFORTS]}
+def _efforts(settings: Simulation, plots: int, fewest: int) -> dict[str, Sequence[int]]:
+    return {"plots": settings.plots or [max(fewest, round(plots * effort)) for effort in EFFORTS]}

@@ -11,9 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from ...display.exhibits import Exhibit, View
-from ...display.style import BLUE, INK, OKABE_ITO, ORANGE, Figure, panels, styled, whole_ticks
+from ...display.palette import BLUE, INK, OKABE_ITO, ORANGE
+from ...display.style import Figure, panels, styled, whole_ticks
 from ...errors import InputError
-from .variables import VARIED
+from .variables import INTERVALS, MIXTURE_TRIALS, TREE_TRIALS, VARIED
 
 _TITLES = {
     "true_sigma": "True groups",
@@ -29,22 +30,23 @@ def simulation(study: xr.DataTree | xr.Dataset) -> Figure:
 
     With several varied settings, give one group of the study with the others selected.
     """
-    cubes = (
+    parts = (
         [study] if isinstance(study, xr.Dataset) else [node.to_dataset() for node in study.leaves]
     )
-    if not all("recovered" in cube for cube in cubes):
+    if any(TREE_TRIALS.find(each) is None and MIXTURE_TRIALS.find(each) is None for each in parts):
         raise InputError("Give a simulation, or one of its groups.")
-    if "true_theta" in cubes[0]:
-        return _gradient(cubes[0].isel(replicate=0))
-    figure, axes = panels(3 * len(cubes), 3, 2.9)
-    for row, trials in enumerate(cubes):
+    if set(INTERVALS) <= set(parts[0]):
+        return _gradient(parts[0].isel(replicate=0))
+    figure, axes = panels(3 * len(parts), 3, 2.9)
+    for row, trials in enumerate(parts):
         if len(varied := [name for name in VARIED if name in trials.dims]) > 1:
             raise InputError(f"Select one value of all but one of {varied}.")
         if not varied:
             varied = ["plots"]
             trials = trials.drop_vars("plots").expand_dims(plots=[trials["plots"].item()])
-        own, [name] = axes[3 * row : 3 * row + 3], varied
-        draw = _trees if "jaccard" in trials else _mixtures
+        [name] = varied
+        own = axes[3 * row : 3 * row + 3]
+        draw = _mixtures if TREE_TRIALS.find(trials) is None else _trees
         draw(own, trials, trials[name].values)
         for panel in own:
             _along(panel, trials[name])
@@ -138,9 +140,9 @@ def _gradient(trial: xr.Dataset) -> Figure:
 
 def gallery(study: xr.DataTree, view: View) -> Iterator[Exhibit]:
     """Along the last varied setting: one figure for each case of the others."""
-    cube = next(iter(study.children.values())).to_dataset()
-    others = [name for name in VARIED if name in cube.dims][:-1]
-    for values in product(*(cube[name].values for name in others)):
+    trials = next(iter(study.children.values())).to_dataset()
+    others = [name for name in VARIED if name in trials.dims][:-1]
+    for values in product(*(trials[name].values for name in others)):
         case = dict(zip(others, values, strict=True))
         name = "_".join(["simulation", *(f"{name}_{value:g}" for name, value in case.items())])
-        yield Exhibit(name, partial(simulation, cube.sel(case) if case else study), "")
+        yield Exhibit(name, partial(simulation, trials.sel(case) if case else study), "")

@@ -29,7 +29,7 @@ class _Trials:
         self.varied = {name: sorted(set(values)) for name, values in varied.items()}
         self.cases = [dict(zip(varied, row, strict=True)) for row in product(*self.varied.values())]
 
-    def _cube(self, part: Part, values: Mapping[str, np.ndarray], **coords: Any) -> xr.Dataset:
+    def _assembled(self, part: Part, values: Mapping[str, np.ndarray], **coords: Any) -> xr.Dataset:
         """`values` have a row for each case and replicate. One value makes no dimension."""
         dims = (*self.varied, "replicate")
         shape = (*map(len, self.varied.values()), self.replicates)
@@ -56,7 +56,7 @@ class TreeTrials(_Trials):
             name: np.concatenate([runner.results.load(shard.name, name) for shard in shards])
             for name in TREE_TRIALS.variables
         }
-        return self._cube(TREE_TRIALS, values, sigma=np.arange(1, depth + 1))
+        return self._assembled(TREE_TRIALS, values, sigma=np.arange(1, depth + 1))
 
 
 class MixtureTrials(_Trials):
@@ -87,8 +87,8 @@ class MixtureTrials(_Trials):
         if isinstance(self.truth, Gradient) and len(self.varied["plots"]) == 1:
             values |= self._intervals(runner, true_fits)
             coords["community"] = np.arange(1, self.truth.k + 1)
-        cube = self._cube(MIXTURE_TRIALS, values, **coords)
-        return cube.merge(self._clustering(runner, true_fits)) if compare else cube
+        trials = self._assembled(MIXTURE_TRIALS, values, **coords)
+        return trials.merge(self._clustering(runner, true_fits)) if compare else trials
 
     @property
     def _rows(self) -> list[tuple[dict[str, Any], int]]:

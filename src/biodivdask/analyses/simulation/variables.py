@@ -7,7 +7,8 @@ from ...store.schema import Declared, Part, with_interval
 from ..communities.variables import COMMUNITIES
 from ..groups.variables import SCORES
 
-SIMULATIONS, SETTINGS_ATTRIBUTE = "simulations", "simulation"
+SIMULATIONS = "simulations"  # the folder of a store
+SETTINGS_ATTRIBUTE = "simulation"
 VARIED = ("true_sigma", "error", "plots", "missing")
 
 TREE_TRIALS = Part(
@@ -26,6 +27,7 @@ TREE_TRIALS = Part(
         "recovered": Declared((), "whether every species occurs and jaccard is 1"),
         "r2_of_truth": Declared((), "r2 of the true groups"),
     },
+    identified_by="jaccard",
 )
 FIT_SCORES = ("log_likelihood", "aic", "heldout")
 INTERVALS = {
@@ -44,6 +46,7 @@ MIXTURE_TRIALS = Part(
         "recovered": Declared((), "whether that similarity is 0.8 or more"),
         **INTERVALS,
     },
+    identified_by="similarity",
 )
 # These vary by no setting.
 CLUSTERING = Part(

@@ -23,7 +23,9 @@ from ...errors import InputError, TransientError
 from ...progress import Progress
 from ..resources import Cluster
 
-PORT, SECONDS_TO_START, SECONDS_BETWEEN_SCALINGS, IDLE_SCALINGS = 8786, 600, 2, 30
+PORT = 8786
+SECONDS_TO_START, SECONDS_BETWEEN_SCALINGS = 600, 2
+IDLE_SCALINGS = 30  # in a row, before the cluster shrinks
 _TLS = ["--tls-ca-file=/tls/cert.pem", "--tls-cert=/tls/cert.pem", "--tls-key=/tls/key.pem"]
 _QUIET = ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
 DaskCluster, DaskWorkerGroup = (

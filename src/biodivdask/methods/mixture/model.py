@@ -52,5 +52,7 @@ class Observed(Protocol):
     def log_likelihood(self, mixture: Mixture) -> float:
         """Conditioned on the species that were surveyed."""
 
+    def aic(self, log_likelihood: np.ndarray, k: np.ndarray) -> np.ndarray: ...
+
     def impute(self, expected: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """What a survey might have recorded in cells that expect this many draws."""

@@ -9,7 +9,7 @@ from scipy import sparse
 from ..mixture.align import match
 from ..mixture.maximum.fit import fit
 from ..mixture.model import Mixture
-from ..mixture.observing.independent import Independent, aic
+from ..mixture.observing.independent import Independent
 from ..mixture.posterior.folding import fold_in
 from ..mixture.posterior.pooling import pool
 from ..mixture.posterior.sampler import PRIORS, run_chains
@@ -72,12 +72,13 @@ def fit_trial(
     counts: sparse.csr_array = trial.tally.counts
     seen = counts.sum(axis=0) > 0  # as in a real table, which has no column for the others
     tally = trial.tally._replace(counts=counts[:, seen], unsurveyed=trial.tally.unsurveyed[:, seen])
-    fitted = fit(Independent(tally), k, seeds[-1], seeds[0])
+    observed = Independent(tally)
+    fitted = fit(observed, k, seeds[-1], seeds[0])
     phi = np.zeros((k, len(seen)), np.float32)
     phi[:, seen] = fitted.phi
     return {
         "log_likelihood": fitted.log_likelihood,
-        "aic": aic(np.array(fitted.log_likelihood), len(trial.theta), seen.sum(), np.array(k)),
+        "aic": observed.aic(np.array(fitted.log_likelihood), np.array(k)),
         "heldout": fitted.heldout,
         "similarity": match(trial.phi, phi)[1].min() if k >= truth.k else np.nan,
         **({"theta": fitted.theta, "phi": phi} if isinstance(truth, Gradient) else {}),

@@ -16,7 +16,7 @@ _FOLDING, _SHUFFLING = 0, 1
 
 @dataclass(frozen=True)
 class TreeData:
-    plots: MotifModel  # with every plot on its own
+    unaveraged: MotifModel
     location: np.ndarray  # shared by the visits of one place
     averaged: bool  # whether plots of one composition make one row
     start: np.ndarray  # the partition that every tree passes through
@@ -24,11 +24,11 @@ class TreeData:
     @property
     def content(self) -> tuple[object, ...]:
         """All that a tree of it depends on, for a hash."""
-        return self.plots.content, self.location, self.averaged, self.start
+        return self.unaveraged.content, self.location, self.averaged, self.start
 
     @property
     def composition(self) -> np.ndarray:
-        return self.plots.assemblages.distinct.of_plot
+        return self.unaveraged.assemblages.distinct.of_plot
 
     @cached_property
     def row(self) -> np.ndarray:
@@ -37,12 +37,12 @@ class TreeData:
     @cached_property
     def model(self) -> MotifModel:
         if not self.averaged:
-            return self.plots
-        distinct = self.plots.of_plots(self.plots.assemblages.distinct.first_plot)
-        return replace(distinct, observed=self._by_row(self.plots.observed))
+            return self.unaveraged
+        distinct = self.unaveraged.of_plots(self.unaveraged.assemblages.distinct.first_plot)
+        return replace(distinct, observed=self._by_row(self.unaveraged.observed))
 
     def _by_row(self, observed: np.ndarray) -> np.ndarray:
-        return self.plots.assemblages.distinct.means(observed) if self.averaged else observed
+        return self.unaveraged.assemblages.distinct.means(observed) if self.averaged else observed
 
     @cached_property
     def unit(self) -> np.ndarray:
@@ -69,6 +69,6 @@ class TreeData:
         first, taker = visits.cumsum() - visits, self.location[plots]
         giver = np.random.default_rng([seed, _SHUFFLING, number]).permutation(len(visits))[taker]
         visit = (np.arange(len(plots)) - first[taker]) % visits[giver]
-        observed = np.empty_like(self.plots.observed)
-        observed[:, plots] = self.plots.observed[:, plots[first[giver] + visit]]
+        observed = np.empty_like(self.unaveraged.observed)
+        observed[:, plots] = self.unaveraged.observed[:, plots[first[giver] + visit]]
         return replace(self.model, observed=self._by_row(observed))

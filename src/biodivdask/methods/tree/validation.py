@@ -77,7 +77,7 @@ def subsample(data: TreeData, number: int, depth: int, seed: int) -> Arrays:
 def occurring(presence: sparse.csr_array) -> np.ndarray:
     """The species to build a tree of. One that never occurs would make a group of nothing."""
     seen = presence.sum(axis=0) > 0
-    return seen if seen.any() else ~seen
+    return seen if seen.any() else np.ones_like(seen)
 
 
 def held_out_tree(model: MotifModel, start: np.ndarray, held_out: np.ndarray, depth: int) -> Arrays:

@@ -3,7 +3,7 @@
 from itertools import count
 
 from ....data.numerals import number_of_letters
-from ....display.style import palette
+from ....display.palette import palette
 from ....store.schema import Run
 from ..queries import lasting_names
 

@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.collections import LineCollection
 
-from ....display.style import BLUE, FAINT, INK, Figure, panels, short, styled, whole_ticks
+from ....display.palette import BLUE, FAINT, INK
+from ....display.style import Figure, panels, short, styled, whole_ticks
 from ....display.text import species_names
 from ....methods.mixture.align import similarities
 from ....store.schema import Run, opened

@@ -7,7 +7,7 @@ import xarray as xr
 
 from ....data.provenance import provenance_of
 from ....data.roles import can_be_mapped, roles_of
-from ....data.variables import positions, variables_like
+from ....data.variables import plot_variable_names, positions, variables_like
 from ....display.exhibits import Exhibit, View
 from ....errors import InputError
 from ....store.schema import DATA
@@ -43,7 +43,8 @@ def _gradient(data: xr.Dataset) -> str | None:
     """The time, unless that is only FIA's panels; or else the latitude or elevation."""
     roles = roles_of(data)
     times = () if provenance_of(data).is_fia else roles.time
-    for name in (*times, *roles.latitude, *variables_like(data, "elevation")):
+    gradients = {*roles.latitude, *variables_like(data, "elevation")}
+    for name in (*times, *(name for name in plot_variable_names(data) if name in gradients)):
         with suppress(InputError):
             positions(data, name)
             return name

@@ -7,7 +7,8 @@ from scipy.stats import binned_statistic_2d
 
 from ....data.roles import map_points
 from ....display.maps import map_panels
-from ....display.style import Figure, shades, styled
+from ....display.palette import shades
+from ....display.style import Figure, styled
 from ....store.schema import DATA, Run, opened
 from ..queries import best_fit
 from .colours import colours
@@ -21,7 +22,8 @@ def maps(run: Run, k: int | None = None) -> Figure:
     run = opened(run)
     best, points = best_fit(run, k), map_points(DATA.of(run))
     known = np.isfinite(points).all(axis=1)
-    (lon, lat), theta, k = points[known].T, best["theta"].values[known], best.sizes["community"]
+    lon, lat = points[known].T
+    theta, k = best["theta"].values[known], best.sizes["community"]
     figure, axes = map_panels(k, lon, lat)
     cells = min(90, int(np.sqrt(len(lon) / PLOTS_IN_A_CELL)))
     for row, (panel, colour) in enumerate(zip(axes, colours(run, k), strict=True)):

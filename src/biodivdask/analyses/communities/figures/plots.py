@@ -13,7 +13,9 @@ from ....store.schema import DATA, Run, opened
 from ..queries import best_fit, posterior_at, shares_of
 from .colours import colours
 
-MOST_BARS, MOST_NAMED, MOST_POINTS, BINS = 600, 60, 600, 50
+MOST_BARS, MOST_POINTS = 600, 600
+MOST_NAMED = 60  # plots, along the axis
+BINS = 50  # that stand for more points than the most
 
 
 @styled

@@ -7,8 +7,9 @@ import pandas as pd
 import xarray as xr
 
 from ....data.roles import place_numbers, roles_of
-from ....data.variables import positions, same_name
-from ....display.style import FAINT, INK, Figure, panels, styled
+from ....data.variables import positions
+from ....display.palette import FAINT, INK
+from ....display.style import Figure, panels, styled
 from ....errors import InputError
 from ....store.schema import DATA, Run, opened
 from ..queries import best_fit, posterior_at, shares_of
@@ -92,12 +93,14 @@ def _arrows(
     if time:
         data = DATA.of(run)
         when = positions(data, time).dropna().sort_values(kind="stable")
-        columns = [name for name in roles_of(data).place if not same_name(name, time)]
+        roles = roles_of(data)
+        columns = roles.place or roles.naming_apart_from(time)
         place = pd.Series(place_numbers(data, columns), theta.index)[when.index]
         visits = theta.loc[when.index][place.duplicated(keep=False)].groupby(place)
         if not len(visits):
             raise InputError("No place is visited twice. Name the plots by place and time.")
         return visits.first(), visits.last()
+    # By its stored name, since that analysis imports this one.
     change = run.children.get("change") if isinstance(run, xr.DataTree) else None
     if change is not None and change.sizes["community"] == theta.shape[1]:
         return [change[name].values for name in ("theta_before", "theta_after")]

@@ -10,6 +10,7 @@ from .em import Peak, Smoothing, climb
 from .search import explore, improve
 
 HELD_OUT = 0.1
+_HOLDING_OUT = 0  # its random stream; the search's is K
 # Costs the log-likelihood at most 1e-7 a parameter, and keeps float32 clear of denormals.
 VANISHING = Smoothing(theta=1e-7, phi=1e-7)
 TOLERANCE = 2e-7  # for each individual; about what float32 resolves
@@ -29,7 +30,9 @@ class Fit(NamedTuple):
 def fit(observed: Observed, k: int, replicate: int, seed: int) -> Fit:
     """Fit K communities to plots of which none is empty."""
     # The split ignores K, so that one replicate's held-out scores compare across K.
-    training, held = observed.hold_out(HELD_OUT, np.random.default_rng([seed, replicate, 0]))
+    training, held = observed.hold_out(
+        HELD_OUT, np.random.default_rng([seed, replicate, _HOLDING_OUT])
+    )
     rng = np.random.default_rng([seed, replicate, k])
     # The held-out individuals are scored before anything has been fitted to them.
     phi = explore(training.tally, k, rng)

@@ -50,12 +50,12 @@ class Independent:
         surveyed = (theta[incomplete] * self.tally.surveyed(phi)[gap[incomplete]]).sum(axis=1)
         return float(seen - np.sum(counts.sum(axis=1)[incomplete] * np.log(surveyed)))
 
+    def aic(self, log_likelihood: np.ndarray, k: np.ndarray) -> np.ndarray:
+        plots, species = self.tally.counts.shape
+        return -2 * log_likelihood + 2 * (plots * (k - 1) + k * (species - 1))
+
     def impute(self, expected: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return poisson(expected, rng)
-
-
-def aic(log_likelihood: np.ndarray, plots: int, species: int, k: np.ndarray) -> np.ndarray:
-    return -2 * log_likelihood + 2 * (plots * (k - 1) + k * (species - 1))
 
 
 @kernel

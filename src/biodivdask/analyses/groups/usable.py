@@ -27,21 +27,21 @@ class UsablePlots:
         presence = counts > 0
         self.notes: list[str] = []
         self.exclusion = self._exclusion(observed, counts, settings.min_species)
-        self.plots = (self.exclusion == "").to_numpy()
-        self.observed, presence = observed[self.plots], presence[self.plots]
+        self.is_usable_plot = (self.exclusion == "").to_numpy()
+        self.observed, presence = observed[self.is_usable_plot], presence[self.is_usable_plot]
         self._require_rows(len(self.observed), "plots")
-        self.species = presence.sum(axis=0) > 0
-        if absent := list(data["species"].values[~self.species]):
+        self.is_usable_species = presence.sum(axis=0) > 0
+        if absent := list(data["species"].values[~self.is_usable_species]):
             self.notes.append(f"Species only in those plots: {len(absent):,} ({some(absent)}).")
         if constant := list(data["species"].values[presence.sum(axis=0) == presence.shape[0]]):
             self.notes.append(f"Species in every plot: {len(constant):,} ({some(constant)}).")
-        self.data = data.isel(plot=self.plots, species=self.species)
+        self.data = data.isel(plot=self.is_usable_plot, species=self.is_usable_species)
         self.settings = settings = self._spelt_out(settings)
         if settings.mean == "geometric":
             require_positive(self.observed)
         weights = np.array(settings.weights)
         model = MotifModel(
-            Assemblages(presence[:, self.species]),
+            Assemblages(presence[:, self.is_usable_species]),
             np.ascontiguousarray(self.observed.to_numpy().T),
             weights / weights.sum(),
             averaging_of(dict(settings)),

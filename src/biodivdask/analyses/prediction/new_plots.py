@@ -14,7 +14,7 @@ from ...errors import InputError, some
 from ..communities.folding import PlotsToFold, draws_at
 from ..communities.queries import best_labels
 from ..communities.variables import COMMUNITIES, POSTERIOR
-from ..groups.queries import predict_function
+from ..groups.predicting import predict_function
 from ..groups.variables import GROUPS
 from .variables import PREDICTION
 
