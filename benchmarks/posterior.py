@@ -1,6 +1,7 @@
 """The sampler beside tomotopy, the coverage of its intervals, and its commands end to end."""
 
 import time
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -12,7 +13,6 @@ from biodivdask.methods.mixture.align import match
 from biodivdask.methods.mixture.maximum.fit import fit
 from biodivdask.methods.mixture.model import Mixture
 from biodivdask.methods.mixture.observing.independent import Independent
-from biodivdask.methods.mixture.posterior.diagnostics import tail_ess
 from biodivdask.methods.mixture.posterior.sampler import Priors, sample
 from biodivdask.methods.mixture.tally import Tally
 from biodivdask.methods.simulation.data import simulate_forest
@@ -55,12 +55,12 @@ def effective_samples(counts):
     for sampler in ours, tomotopys:
         draws, seconds = sampler(counts)
         common = draws[:, :, draws.mean(axis=(0, 1)) > 0.01]
-        bulk = array_stats.ess(common, chain_axis=0, draw_axis=1, method="bulk")
-        ess = np.array([np.median(bulk), np.median(tail_ess(common))])
+        ess_of = partial(array_stats.ess, common, chain_axis=0, draw_axis=1)
+        ess = np.median([ess_of(method="mean"), ess_of(method="quantile", prob=0.025)], axis=1)
         rates.append(ess / seconds)
         print(
-            f"{sampler.__name__}: {len(draws)} chains, ESS {ess[0]:.0f} in the bulk and "
-            f"{ess[1]:.0f} in the tails, in {seconds:.1f} CPU s"
+            f"{sampler.__name__}: {len(draws)} chains, ESS {ess[0]:.0f} for the mean and "
+            f"{ess[1]:.0f} for the 2.5% point in {seconds:.1f} CPU s"
         )
     print(f"Ratios of ESS a second: {(rates[0] / rates[1]).round(1)}", flush=True)
 

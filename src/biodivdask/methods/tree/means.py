@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiled.kernels import inlined
+from ..compiled.kernels import borrowing
 from .motifs import Lists, span
 
 
@@ -38,7 +38,7 @@ class Response(NamedTuple):
         )
 
 
-@inlined
+@borrowing
 def sum_over_species(terms: Lists, plot: Any, read: Any, table: Any, first: Any, zero: Any) -> Any:
     """Of `read(table, row)`, with the rows of the plot's motif counted from `first`."""
     total = zero
@@ -47,7 +47,7 @@ def sum_over_species(terms: Lists, plot: Any, read: Any, table: Any, first: Any,
     return total
 
 
-@inlined
+@borrowing
 def motif_mean(
     terms: Lists, response: Response, plot: Any, read: Any, means: Any, first: Any, zero: Any
 ) -> Any:
@@ -57,7 +57,7 @@ def motif_mean(
     return np.exp(mean) if response.geometric else mean
 
 
-@inlined
+@borrowing
 def in_column(table_and_column: tuple[np.ndarray, Any], row: Any) -> float:
     table, column = table_and_column
     return table[row, column]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiled.kernels import inlined, kernel
+from ..compiled.kernels import borrowing, kernel
 from ..compiled.lanes import DOUBLES, double_rows, load, multiply_add, store
 from .means import Response, in_column, motif_mean
 from .model import Level
@@ -106,7 +106,7 @@ def _add_changes(
                 changes[slot[species]] += response.weight * change
 
 
-@inlined
+@borrowing
 def _assign_parts(
     cells: MotifCells, motif: int, first: int, end: int, side: np.ndarray, scratch: _Scratch
 ) -> None:
@@ -126,7 +126,7 @@ def _assign_parts(
         after[p] = BOTH if stayers[p] > 1 else MOVED
 
 
-@inlined
+@borrowing
 def _sum_parts(
     terms: Lists, response: Response, first: int, end: int, width: int, scratch: _Scratch
 ) -> None:
@@ -142,7 +142,7 @@ def _sum_parts(
             counts[row] += plots
 
 
-@inlined
+@borrowing
 def _find_movers(plots: Lists, cell: int, lane: int, scratch: _Scratch) -> None:
     movers = scratch.movers
     count = np.uint64(movers.start[lane])
@@ -153,7 +153,7 @@ def _find_movers(plots: Lists, cell: int, lane: int, scratch: _Scratch) -> None:
     movers.start[lane + 1] = count
 
 
-@inlined
+@borrowing
 def _sum_movers(terms: Lists, response: Response, lane: int, width: int, scratch: _Scratch) -> None:
     sums, counts, column = scratch.moving_sums, scratch.moving_counts, np.uint64(lane)
     for m in span(scratch.movers, lane):
@@ -166,7 +166,7 @@ def _sum_movers(terms: Lists, response: Response, lane: int, width: int, scratch
             counts[row, column] += plots
 
 
-@inlined
+@borrowing
 def _means_after_moves(width: int, scratch: _Scratch) -> None:
     for cell in range(width):
         sums = _after_moves(scratch.sums, scratch.moving_sums, cell, width)
@@ -176,7 +176,7 @@ def _means_after_moves(width: int, scratch: _Scratch) -> None:
         store(scratch.means, 2 * width + cell, sums[MOVED] / np.maximum(counts[MOVED], 1))
 
 
-@inlined
+@borrowing
 def _after_moves(present: np.ndarray, moving: np.ndarray, cell: int, width: int) -> Any:
     """A cell's totals in the three parts. Clears `moving` for the next block."""
     stayed, both, moved = cell, width + cell, 2 * width + cell
@@ -190,7 +190,7 @@ def _after_moves(present: np.ndarray, moving: np.ndarray, cell: int, width: int)
     )
 
 
-@inlined
+@borrowing
 def _rss_in_old_parts(
     terms: Lists, response: Response, first: int, end: int, width: int, scratch: _Scratch
 ) -> None:
@@ -204,7 +204,7 @@ def _rss_in_old_parts(
     store(scratch.rss, 0, rss)
 
 
-@inlined
+@borrowing
 def _rss_of_moving(
     terms: Lists, response: Response, lane: int, width: int, scratch: _Scratch
 ) -> float:
@@ -218,6 +218,6 @@ def _rss_of_moving(
     return change
 
 
-@inlined
+@borrowing
 def _in_lanes(means: np.ndarray, row: Any) -> Any:
     return load(means, row)
