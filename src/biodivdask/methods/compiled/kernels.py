@@ -15,7 +15,9 @@ from ...source import code_hash
 inlined: Callable[..., Any] = numba.njit(inline="always", error_model="numpy")
 # For a helper that makes no array. It then counts no references to those that it is given, which
 # numba would otherwise do at every call, with atomic instructions.
-borrowing: Callable[..., Any] = numba.njit(forceinline=True, _nrt=False, error_model="numpy")
+borrowing: Callable[..., Any] = numba.njit(  # type: ignore[call-overload]  # stubs omit _nrt
+    forceinline=True, _nrt=False, error_model="numpy"
+)
 
 
 def kernel(function: Any) -> Callable[..., Any]:
