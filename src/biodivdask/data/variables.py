@@ -32,23 +32,14 @@ def variables_like(data: xr.Dataset, name: str) -> list[str]:
     return [name] if name in known else [each for each in known if same_name(each, name)]
 
 
-def _find(data: xr.Dataset, name: str) -> xr.DataArray | None:
+def per_plot(data: xr.Dataset, name: str) -> xr.DataArray:
+    """A variable of the plots; or their labels, by the name of the column that held them."""
     # The reader renames a column called "plot", since that is the name of the labels.
     found = variables_like(data, f"{name}_") or variables_like(data, name)
     if len(found) == 1:
         return data[found[0]]
-    labels = provenance_of(data).named_by
-    return data["plot"].rename(labels) if labels and same_name(name, labels) else None
-
-
-def is_per_plot(data: xr.Dataset, name: str) -> bool:
-    return _find(data, name) is not None
-
-
-def per_plot(data: xr.Dataset, name: str) -> xr.DataArray:
-    """A variable of the plots; or their labels, by the name of the column that held them."""
-    if (variable := _find(data, name)) is not None:
-        return variable
+    if (labels := provenance_of(data).named_by) and same_name(name, labels):
+        return data["plot"].rename(labels)
     if name in data["species"].values:
         raise InputError(f"{name!r} was read as a species. Read it as metadata.")
     known = [n for n, variable in data.data_vars.items() if variable.dims == ("plot",)]

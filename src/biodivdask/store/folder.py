@@ -27,10 +27,10 @@ class Store:
         self.drafts, self.live = self.root / "drafts", self.root / "live"
 
     @classmethod
-    def of_result(cls, location: Location, folder: str = RUNS) -> "Store":
-        """From a store, or the path of something that it has published in this folder."""
+    def of_result(cls, location: Location) -> "Store":
+        """From a store, or the path of one of its runs."""
         path = locate(location)
-        return cls(path.parent.parent if is_result(path, folder) else path)
+        return cls(path.parent.parent if is_result(path, RUNS) else path)
 
     @property
     def _objects(self) -> Any:

@@ -46,28 +46,35 @@ class Sampling:
         return [chains, Step("blocks of plots", left, done)]
 
     def _folding_step(self, results: Results, fits: xr.Dataset | None, k: int) -> Step:
-        if fits is None or not self._has_chains(results, fits, k):
-            return self._plots.guessed_step(k)
-        pooled, _, _ = self._pooled(results, fits, k)
-        return self._plots.step(results, *pooled.kept())
+        if finished := self._finished(results, fits, k):
+            pooled, _, _ = finished
+            return self._plots.step(results, *pooled.kept())
+        return self._plots.guessed_step(k)
 
     def finished_draws(
         self, results: Results, fits: xr.Dataset | None, k: int
     ) -> tuple[np.ndarray, np.ndarray] | None:
         """Of phi and alpha, as a run of these fits would store them."""
-        if fits is None or not self._has_chains(results, fits, k):
+        if not (finished := self._finished(results, fits, k)):
             return None
-        pooled, _, order = self._pooled(results, fits, k)
+        pooled, _, order = finished
         phi, alpha = pooled.kept()
         return phi[:, np.argsort(order)], alpha[:, np.argsort(order)]
 
-    def _has_chains(self, results: Results, fits: xr.Dataset, k: int) -> bool:
-        return all(results.has(shard.name) for shard in self._shards(fits, k))
+    def _finished(
+        self, results: Results, fits: xr.Dataset | None, k: int
+    ) -> tuple[Pooled, np.ndarray, np.ndarray] | None:
+        if fits is None:
+            return None
+        shards = self._shards(fits, k)
+        if not all(results.has(shard.name) for shard in shards):
+            return None
+        return _pooled(results, fits, k, shards)
 
     def run(self, runner: Runner, fits: xr.Dataset, ks: list[int]) -> xr.Dataset:
-        shards = [shard for k in ks for shard in self._shards(fits, k)]
-        runner.compute(self.observed, shards, "sets of chains")
-        by_k = [self._at_k(runner, fits, k) for k in ks]
+        shards = {k: self._shards(fits, k) for k in ks}
+        runner.compute(self.observed, [shard for k in ks for shard in shards[k]], "sets of chains")
+        by_k = [self._at_k(runner, fits, k, shards[k]) for k in ks]
         values = {}
         for name in by_k[0]:
             arrays = [_padded(at_k[name], _dims(name), ks[-1]) for at_k in by_k]
@@ -90,24 +97,15 @@ class Sampling:
             )
         return shards
 
-    def _pooled(
-        self, results: Results, fits: xr.Dataset, k: int
-    ) -> tuple[Pooled, np.ndarray, np.ndarray]:
-        """By size: the draws, the best fit's phi, and the order that puts its communities so."""
-        _, best, order = by_size(fits, best_labels(fits, k)["replicate"], k)
-        starts = [
-            {name: results.load(shard.name, name) for name in ("phi", "alpha")}
-            for shard in self._shards(fits, k)
-        ]
-        return pool(best, starts), best, order
-
-    def _at_k(self, runner: Runner, fits: xr.Dataset, k: int) -> dict[str, Any]:
-        pooled, best, order = self._pooled(runner.results, fits, k)
+    def _at_k(
+        self, runner: Runner, fits: xr.Dataset, k: int, shards: list[Shard]
+    ) -> dict[str, Any]:
+        pooled, best, order = _pooled(runner.results, fits, k, shards)
         phi = pooled.mean_phi()
         phi_low, phi_high = pooled.phi_interval()
         phi_draws, alpha_draws = pooled.kept()
         folded = self._plots.fold(runner, phi_draws, alpha_draws)
-        sweeps = [runner.results.load(shard.name, "sweeps") for shard in self._shards(fits, k)]
+        sweeps = [runner.results.load(shard.name, "sweeps") for shard in shards]
         values: dict[str, Any] = {
             **folded.theta,
             "phi": phi,
@@ -129,6 +127,17 @@ class Sampling:
         for name, matrix in folded.imputed.items():
             values[name] = counts_variable(matrix).chunk({"plot": block_rows(self.plan.data)}).data
         return values
+
+
+def _pooled(
+    results: Results, fits: xr.Dataset, k: int, shards: list[Shard]
+) -> tuple[Pooled, np.ndarray, np.ndarray]:
+    """By size: the draws, the best fit's phi, and the order that puts its communities so."""
+    _, best, order = by_size(fits, best_labels(fits, k)["replicate"], k)
+    starts = [
+        {name: results.load(shard.name, name) for name in ("phi", "alpha")} for shard in shards
+    ]
+    return pool(best, starts), best, order
 
 
 def _dims(name: str) -> tuple[str, ...]:

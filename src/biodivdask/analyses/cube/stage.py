@@ -7,7 +7,7 @@ import xarray as xr
 
 from ...engine.plan import Plan, Stage, Step
 from ...engine.runner import Runner
-from ...engine.shards import Shard
+from ...engine.shards import Shard, content_hash
 from ...methods.tree.partitions import adjusted_rand
 from ...methods.tree.tree import Tree
 from ...store.schema import Parts
@@ -97,4 +97,4 @@ class CubeStage(Stage):
         theta, _, _ = by_size(fits, best["replicate"], best["K"])
         data, tree, _ = whole_tree(of_communities(self.groups.tree_data, self._present(theta)))
         settings = self.groups.settings.model_copy(update={"max_groups": None})
-        return PermutationTest(data, settings, "shuffles of communities"), tree
+        return PermutationTest(data, content_hash(data), settings, "shuffles of communities"), tree

@@ -1,13 +1,12 @@
 """The permutation test, in rounds of shards until its answer is clear."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...engine.plan import Step
 from ...engine.runner import Runner
-from ...engine.shards import Cost, Shard, content_hash
+from ...engine.shards import Cost, Shard
 from ...methods.tree.repeats import TreeData
 from ...methods.tree.tree import Tree
 from ...methods.tree.validation import FEWEST_TO_PASS, SIGNIFICANCE, statistic, verdict
@@ -19,8 +18,10 @@ DEFAULT_PERMUTATIONS = 199
 
 
 class PermutationTest:
-    def __init__(self, data: TreeData, settings: Grouping, noun: str = "shuffles") -> None:
-        self.data, self.settings, self.noun = data, settings, noun
+    def __init__(
+        self, data: TreeData, data_hash: str, settings: Grouping, noun: str = "shuffles"
+    ) -> None:
+        self.data, self._data_hash, self.settings, self.noun = data, data_hash, settings, noun
         self.most = DEFAULT_PERMUTATIONS if settings.permutations is None else settings.permutations
         self.may_pass_early = is_large(data) and settings.permutations is None
         self.batch = 1 if is_large(data) else FEWEST_TO_PASS
@@ -53,10 +54,6 @@ class PermutationTest:
             "p_value": p_value,
             "shuffled_efficiency": shuffled[:used],
         }
-
-    @cached_property
-    def _data_hash(self) -> str:
-        return content_hash(self.data)
 
     def _verdict(self, tree: Tree, shuffled: list[float]) -> tuple[float, int] | None:
         return verdict(statistic(tree), shuffled, self.most, self.may_pass_early)

@@ -41,7 +41,7 @@ class GroupsStage(Stage):
         self.data_hash = content_hash(self.tree_data)
         self._species = len(self.tree_data.start)
         self._growth = Growth(self.tree_data, self.data_hash, self.settings)
-        self._test = PermutationTest(self.tree_data, self.settings)
+        self._test = PermutationTest(self.tree_data, self.data_hash, self.settings)
         seconds = split_seconds(self.tree_data.model, self._species)
         self.repays_processes = seconds > SHORTEST_FOR_PROCESSES
 
