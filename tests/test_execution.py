@@ -7,13 +7,13 @@ import time
 import psutil
 import pytest
 import xarray as xr
-from distributed import Client, get_task_stream
+from distributed import Client, LocalCluster, get_task_stream
 
 import biodivdask as bd
 from biodivdask.analyses.simulation.inventory import write_inventory
 from biodivdask.methods.simulation.data import simulate_forest
 
-from .support import alive, listening, wait_for
+from .support import LOOPBACK, alive, listening, wait_for
 
 SWEEP = {"k": "3:10", "replicates": 2, "intervals": "none"}
 
@@ -46,14 +46,19 @@ def test_one_worker_and_two_agree(inventory, expected, tmp_path, cli):
 
 
 @pytest.mark.slow
-def test_an_existing_scheduler_gets_the_data_once_and_long_shards_first(
-    inventory, expected, cluster, tmp_path, cli
-):
+def test_an_existing_scheduler_gets_the_data_once(inventory, expected, cluster, tmp_path, cli):
     assert cli(*arguments(inventory, tmp_path, "--scheduler", cluster.scheduler_address))[0] == 0
     xr.testing.assert_identical(stored(tmp_path), expected)
     with Client(cluster) as client:
         transfers = client.run(lambda dask_worker: len(dask_worker.transfer_incoming_log))
     assert sorted(transfers.values()) == [0, 1]
+
+
+@pytest.mark.slow
+def test_an_existing_scheduler_runs_long_shards_first(inventory, tmp_path, cli):
+    # Only on a lone worker do shards end in the order in which they start.
+    with LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as lone:
+        assert cli(*arguments(inventory, tmp_path, "--scheduler", lone.scheduler_address))[0] == 0
     finished = sorted(tmp_path.glob("shards/K*"), key=lambda path: path.stat().st_mtime_ns)
     assert finished[0].name.startswith("K10-")
     assert finished[-1].name.startswith("K3-")
