@@ -231,7 +231,8 @@ def test_a_dry_run_counts_the_shards_and_changes_nothing(forest, tmp_path, cli):
         (2, 2),
         (2, 2),
     )
-    study.write_text(study.read_text().replace("2:5", "2:3").replace("19", "39"))
+    narrowed = study.read_text().replace("2:5", "2:3")
+    study.write_text(narrowed.replace("permutations = 19", "permutations = 39"))
     last = counts()
     assert {noun: last[noun] for noun in kinds} == {n: (made[k], made[k]) for n, k in kinds.items()}
     assert last["shuffles"][1] < last["shuffles"][0]
