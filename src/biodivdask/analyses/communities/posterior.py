@@ -17,7 +17,7 @@ from ...methods.mixture.posterior.pooling import Pooled, pool
 from ...store.shards import Results
 from .fits import by_size, ranked_replicates
 from .folding import IMPUTED, PlotsToFold
-from .queries import best_labels
+from .queries import best_labels, overall_share
 from .settings import Sweep
 from .shards import chains_cost, chains_shard
 from .variables import POSTERIOR
@@ -111,6 +111,7 @@ class Sampling:
             "phi": phi,
             "phi_low": phi_low,
             "phi_high": phi_high,
+            "share": overall_share(folded.theta["theta"], self.plan.counts),
             "rhat": rhat(pooled.phi),
             "ess": tail_ess(pooled.phi),
             "agreement": 1 - np.abs(phi - best).sum(axis=1) / 2,

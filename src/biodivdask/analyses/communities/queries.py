@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import sparse
 from scipy.special import gammaln, xlogy
 
-from ...data.dataset import block_rows, sparse_counts
+from ...data.dataset import block_rows, sparse_counts, without_nan
 from ...data.variables import plot_column, plot_variables
 from ...display.tidy import beside_plots
 from ...errors import InputError, some
@@ -29,6 +30,17 @@ def best_labels(fits: xr.Dataset, k: int | None = None) -> dict[str, int]:
     if k not in (tried := fits["K"].values.tolist()):
         raise InputError(f"K = {k!r} was not fitted. The run has K = {tried}.")
     return {"K": k, "replicate": int(fits["best_replicate"].sel(K=k).values)}
+
+
+def overall_share(theta: np.ndarray, counts: sparse.csr_array) -> np.ndarray:
+    """Each community's share of all that was seen. An empty plot has no theta, and no weight."""
+    totals = without_nan(counts).sum(axis=1).astype(float)
+    return totals @ np.nan_to_num(theta.astype(float)) / totals.sum()
+
+
+def model_of(fits: xr.Dataset) -> str:
+    """Of the part `communities`. Stores from before there was a choice do not name it."""
+    return fits.attrs.get("model", "independent")
 
 
 def lasting_names(run: Run) -> list[str]:

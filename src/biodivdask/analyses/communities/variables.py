@@ -31,6 +31,7 @@ POSTERIOR = Part(
     {
         **{name: Declared(("K", *dims), meaning) for name, (dims, meaning) in FOLDED.items()},
         **with_interval("phi", _PHI, "mean share of each species in a community"),
+        "share": Declared(("K", "community"), "mean of theta, weighted by the plots' totals"),
         "rhat": Declared(_PHI, "rank-normalised R-hat of phi"),
         "ess": Declared(_PHI, "effective sample size of the ends of phi's interval"),
         "alpha": Declared(("K", "community"), "mean parameter of the Dirichlet prior of theta"),
