@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+import zarr
 
 import biodivdask as bd
 from biodivdask.store.claims import claimed
@@ -80,10 +81,9 @@ def test_communities_keep_their_numbers_and_names(survey, tmp_path, cli):
     assert list(revision.removed_plot.values) == [f"oak-{n}" for n in range(10, 30)]
     assert revision.sizes["recounted_plot"] == 0
     np.testing.assert_allclose(revision.previous_share, [1 / 2, 1 / 3, 1 / 6, np.nan], atol=1e-4)
-    before, after = (
-        r["communities"].phi.sel(K=k, replicate=0, community=1)
-        for r, k in [(first, 3), (second, 4)]
-    )
+    np.testing.assert_array_equal(revision.share, second["posterior"].share.sel(K=4))
+    before = first["communities"].phi.sel(K=3, replicate=0, community=1)
+    after = second["posterior"].phi.sel(K=4, community=1)
     shared = np.minimum(before, after).sum().item()
     assert revision.drift[0].item() == pytest.approx(1 - shared, abs=1e-4)
 
@@ -104,7 +104,10 @@ def test_communities_keep_their_numbers_and_names(survey, tmp_path, cli):
     shares = bd.stack_runs(tmp_path / "store", "communities/share", selected=True)
     assert shares.K.values.tolist() == [3, 4, 3, 3]
     assert list(shares.run.values) == list(bd.runs(tmp_path / "store").index)
-    np.testing.assert_allclose(shares.sel(community="B"), [1 / 3, 0.2, np.nan, 1 / 3], atol=1e-4)
+    np.testing.assert_allclose(shares.sel(community="B"), [1 / 3, 0.2, np.nan, 1 / 3], atol=1e-3)
+    assert shares.sel(community="B")[1] == second["posterior"].share.sel(K=4, community=2)
+    phi = bd.stack_runs(tmp_path / "store", "communities/phi", selected=True)
+    np.testing.assert_array_equal(phi.sel(community="A", species=after.species)[1], after)
     theta = bd.stack_runs(tmp_path / "store", "communities/theta")
     assert theta.chunks
     xr.testing.assert_equal(
@@ -114,6 +117,26 @@ def test_communities_keep_their_numbers_and_names(survey, tmp_path, cli):
     assert bd.stack_runs(tmp_path / "store", "posterior/phi").sizes["run"] == 1
     with pytest.raises(bd.InputError, match="No run of 'forest' has 'aic'"):
         bd.stack_runs(tmp_path / "store", "aic")
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+def test_a_change_of_model_is_not_reported_as_drift(survey, tmp_path, cli):
+    first = bd.run_study(survey({"oak": 30, "pine": 20, "fir": 10}), workers=1)
+    [fits] = tmp_path.glob("store/runs/*/communities")
+    zarr.open_group(fits).attrs["model"] = "presence"
+    zarr.consolidate_metadata(fits.parent)
+    summary = cli("run", survey({"oak": 30, "fir": 20, "elm": 10}), "--workers", 1)[1]
+    revision = bd.open_run(tmp_path / "store")["revision"]
+    assert revision.attrs == {"previous": first.attrs["id"], "previous_model": "presence"}
+    assert list(revision["name"].values) == ["A", "D", "C"]
+    assert revision.drift.isnull().all()
+    assert revision.previous_share.isnull().all()
+    assert "The model changed from presence to" in summary
+    assert "No longer found" not in summary
+
+    third = bd.run_study(survey({"oak": 20, "fir": 20, "elm": 10}), workers=1)["revision"]
+    assert "previous_model" not in third.attrs
+    assert third.drift.notnull().all()
 
 
 def test_revised_counts_values_and_groups_are_recorded(tmp_path, cli):

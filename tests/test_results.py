@@ -59,7 +59,7 @@ def test_the_demo_says_that_it_is_simulated_and_finds_its_communities(demo, cli)
     assert "35/35 fits" in progress
     fits = bd.open_run(store)["communities"]
     assert f"{fits.aic.min().item():,.0f}" in out
-    best = fits.phi.sel(K=5, replicate=fits.best_replicate.sel(K=5), community=1)
+    best = bd.open_run(store)["posterior"].phi.sel(K=5, community=1)
     assert f"({best.species.values[best.values.argmax()]}) {best.max().item():.0%}" in out
     assert "species 1 and 18: with the rest, 3 functional groups" in out
     assert "are predicted best at sigma = 3" in out
@@ -108,6 +108,31 @@ def test_queries_agree_with_the_cube(run):
     with pytest.raises(bd.InputError, match="K = 9 was not fitted"):
         bd.best_fit(run, 9)
     assert "AIC chooses K = 5." in run._repr_html_()
+
+
+def test_tables_show_the_estimate_that_the_intervals_belong_to(demo, run, tmp_path):
+    posterior, best = run["posterior"].to_dataset().sel(K=5), bd.best_fit(run)
+    for name in "theta", "theta_low", "theta_high", "phi", "phi_low", "phi_high", "share":
+        np.testing.assert_array_equal(best[name], posterior[name])
+    totals = run["data"].counts.values.sum(axis=1)
+    np.testing.assert_allclose(best.share, np.average(best.theta, 0, totals), rtol=1e-5)
+    np.testing.assert_array_equal(bd.plot_table(run).filter(like="community_"), posterior.theta)
+    leading = bd.community_species(run, top=1)["phi"]
+    np.testing.assert_array_equal(leading, posterior.phi.max("species"))
+    assert "K = 5 (posterior means)" in demo[1]
+    assert all(f"{share:.1%}" in demo[1] for share in posterior.share.values)
+    bd.export(run, tmp_path, "parquet")
+    for name in "theta", "phi":
+        table = pd.read_parquet(tmp_path / f"{name}.parquet").filter(like=name)
+        assert list(table) == [name, f"{name}_low", f"{name}_high"]
+        np.testing.assert_array_equal(np.sort(table[name]), np.sort(posterior[name], axis=None))
+
+    alone = bd.best_fit(run["communities"])
+    assert "theta_low" not in alone
+    assert not np.array_equal(alone.theta, best.theta)
+    older = run.copy()
+    older["posterior"] = run["posterior"].to_dataset().drop_vars("share")
+    np.testing.assert_allclose(bd.best_fit(older).share, best.share, rtol=1e-5)
 
 
 def test_the_worst_plot_is_the_one_that_was_tampered_with_and_not_the_largest(tmp_path):

@@ -50,9 +50,12 @@ def run(folder):
 
 def test_the_cube_is_the_tree_of_each_fits_communities(run):
     cube, fits, groups = (run[name].to_dataset() for name in ("cube", "communities", "groups"))
-    for replicate, k in (0, 3), (1, 4):
+    best = fits.best_replicate.sel(K=3).item()
+    for replicate, k in (best, 3), (1 - best, 3), (1, 4):
         at = cube.sel(replicate=replicate, K=k, sigma=slice(1, k), community=slice(1, k))
         theta = fits.theta.sel(replicate=replicate, K=k, community=slice(1, k), plot=groups["plot"])
+        if (replicate, k) == (best, 3):
+            theta = run["posterior"].theta.sel(K=3, plot=groups["plot"])
         presence, observed = theta.values > 0.2, groups.observed.values
         plain = Plain(presence, observed, np.ones(1))
         levels = plain.tree(np.zeros(k, int), k)
@@ -89,10 +92,12 @@ def test_a_study_gives_what_the_methods_give_alone(run, folder, cli, tmp_path):
     listed = bd.runs(folder / "results").iloc[0]
     assert (listed["selected_K"], listed["function"]) == (3, "biomass")
 
-    (folder / "narrow.toml").write_text(STUDY.replace("1:4", "4"))
+    (folder / "narrow.toml").write_text(STUDY.replace("1:4", "3"))
     assert cli("run", folder / "narrow.toml", "--store", tmp_path, "--workers", 1)[0] == 0
     narrow = bd.open_run(tmp_path)["cube"]
-    xr.testing.assert_equal(narrow.heldout_efficiency, run["cube"].heldout_efficiency.sel(K=[4]))
+    xr.testing.assert_equal(
+        narrow.heldout_efficiency, run["cube"].heldout_efficiency.sel(K=[3])[:, :3]
+    )
 
 
 @pytest.mark.parametrize(

@@ -16,16 +16,34 @@ from ...errors import InputError, some
 from ...store.schema import DATA, Run, opened
 from .variables import COMMUNITIES, POSTERIOR
 
+ESTIMATE = ("theta", "phi", "share")
+INTERVALS = ("theta_low", "theta_high", "phi_low", "phi_high")
+
 
 def best_fit(run: Run, k: int | None = None) -> xr.Dataset:
-    """The best replicate at K (default: the selected one), lazily, without communities past K."""
+    """The estimate at K (default: the selected one), lazily, without communities past K.
+
+    Where the run has a posterior at K, `theta`, `phi` and `share` are its means, and the first two
+    have `_low` and `_high`. All else is the best replicate's.
+    """
+    run = opened(run)
     fits = COMMUNITIES.of(run)
-    best = best_labels(fits, k)
-    return fits.sel(best).sel(community=slice(1, best["K"]))
+    labels = best_labels(fits, k)
+    best = fits.sel(labels).sel(community=slice(1, labels["K"]))
+    if (posterior := posterior_at(run, labels["K"])) is None:
+        return best
+    if "share" not in posterior:  # as in older stores
+        share = overall_share(posterior["theta"].values, sparse_counts(DATA.of(run)))
+        posterior["share"] = "community", share
+    return best.assign({name: posterior[name].variable for name in (*ESTIMATE, *INTERVALS)})
+
+
+def has_intervals(best: xr.Dataset) -> bool:
+    return "theta_low" in best
 
 
 def best_labels(fits: xr.Dataset, k: int | None = None) -> dict[str, int]:
-    """The K and replicate of the fit that stands for a run."""
+    """The K that stands for a run, and the best replicate there."""
     k = int(fits["selected_K"].values) if k is None else k
     if k not in (tried := fits["K"].values.tolist()):
         raise InputError(f"K = {k!r} was not fitted. The run has K = {tried}.")
@@ -54,6 +72,7 @@ def lasting_names(run: Run) -> list[str]:
 
 
 def posterior_at(run: Run, k: int) -> xr.Dataset | None:
+    """With its diagnostics. For the estimate, ask `best_fit`."""
     posterior = POSTERIOR.find(run)
     if posterior is None or k not in posterior["K"].values:
         return None

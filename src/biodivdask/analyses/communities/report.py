@@ -11,8 +11,15 @@ from ...data.dataset import size_of
 from ...display.exhibits import PageCell, PageTable, Reference, View
 from ...display.text import species_names
 from ...display.tidy import NamedTables, tidy
-from .queries import best_fit, community_species, lasting_names, posterior_at, share_columns
-from .summary import LEAST_NAMED, doubts_of_chains, doubts_of_k, leading_species, unlike_best_fit
+from .queries import (
+    best_fit,
+    community_species,
+    has_intervals,
+    lasting_names,
+    posterior_at,
+    share_columns,
+)
+from .summary import LEAST_NAMED, doubts_of_chains, doubts_of_k, leading_species
 from .variables import COMMUNITIES, POSTERIOR
 
 STABLE = 0.9  # agreement between restarts
@@ -46,11 +53,6 @@ def trust(run: xr.DataTree) -> Iterator[str]:
         yield "These communities have no intervals."
         return
     yield from doubts_of_chains(posterior)
-    if len(apart := unlike_best_fit(posterior)):
-        yield (
-            "The intervals, and any change, are of a somewhat different community than the "
-            f"best fit's for number {', '.join(map(str, apart))}."
-        )
     yield "Where individuals clump within plots, the intervals are too narrow."
 
 
@@ -75,7 +77,10 @@ def methods(run: xr.DataTree) -> Iterator[str]:
         f"{sweep['seed']}){choice}."
     )
     if POSTERIOR.find(run) is not None:
-        yield f"95% intervals came from Gibbs sampling with {sweep['prior']} Dirichlet priors."
+        yield (
+            f"95% intervals came from Gibbs sampling with {sweep['prior']} Dirichlet priors, and "
+            "the shares given at a sampled K are posterior means."
+        )
 
 
 def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
@@ -98,12 +103,7 @@ def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
                 PageCell(", ".join(own.map(named))),
             ]
         )
-    header = [
-        "Community",
-        "Individuals",
-        "Dominant species, in the best fit",
-        "Distinctive species",
-    ]
+    header = ["Community", "Individuals", "Dominant species", "Distinctive species"]
     yield PageTable("Communities", header, rows)
 
 
@@ -118,13 +118,8 @@ def by_plot(run: xr.DataTree, view: View) -> Iterator[pd.DataFrame]:
 
 def tables(run: xr.DataTree, view: View) -> NamedTables:
     best = best_fit(run, view.k)
-    posterior = posterior_at(run, best.sizes["community"])
     yield "fits", tidy(COMMUNITIES.of(run)[["log_likelihood", "aic", "heldout", "converged"]])
     yield "communities", tidy(best[["share"]])
     for name in "theta", "phi":
-        table = best[[name]]
-        if posterior is not None:
-            table[f"{name}_mean"] = posterior[name]
-            table[f"{name}_low"] = posterior[f"{name}_low"]
-            table[f"{name}_high"] = posterior[f"{name}_high"]
-        yield name, tidy(table)
+        columns = [name, f"{name}_low", f"{name}_high"] if has_intervals(best) else [name]
+        yield name, tidy(best[columns])

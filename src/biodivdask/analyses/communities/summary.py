@@ -8,10 +8,10 @@ import xarray as xr
 from ...data.dataset import size_of
 from ...display.text import species_names, text_table
 from ...methods.mixture.posterior.pooling import COMMON, MOST_RHAT
-from .queries import best_fit
+from .queries import best_fit, has_intervals
 from .variables import COMMUNITIES, POSTERIOR
 
-LEAST_ESS, LEAST_AGREEMENT = 100, 0.85
+LEAST_ESS = 100
 LEAST_NAMED = 0.005  # a species' share of a community
 _SHARES = ["community", "species"]
 
@@ -22,7 +22,7 @@ def summary(run: xr.DataTree) -> Iterator[str]:
     yield _table_by_k(fits)
     chosen = [f"AIC chooses K = {fits['selected_K'].values}."] if fits.sizes["K"] > 1 else []
     yield "\n".join([*chosen, *doubts_of_k(fits)])
-    yield _communities(fits)
+    yield _communities(best_fit(run))
     if (posterior := POSTERIOR.find(run)) is not None:
         yield _intervals(posterior)
 
@@ -62,11 +62,10 @@ def doubts_of_k(fits: xr.Dataset) -> Iterator[str]:
         yield "The best fit at this K had not converged, so its AIC may be too high."
 
 
-def _communities(fits: xr.Dataset) -> str:
-    best = best_fit(fits)
+def _communities(best: xr.Dataset) -> str:
     names = species_names(best)
     lines = [
-        f"Communities at K = {best['K'].item()} (replicate {best['replicate'].item()}), "
+        f"Communities at K = {best['K'].item()} ({estimate_in_words(best)}), "
         "with their share of all individuals and their leading species:"
     ]
     for number, (share, phi) in enumerate(
@@ -74,6 +73,10 @@ def _communities(fits: xr.Dataset) -> str:
     ):
         lines.append(f"{number:>3} {share:>6.1%}  {leading_species(names, phi)}")
     return "\n".join(lines)
+
+
+def estimate_in_words(best: xr.Dataset) -> str:
+    return "posterior means" if has_intervals(best) else f"replicate {best['replicate'].item()}"
 
 
 def _intervals(posterior: xr.Dataset) -> str:
@@ -94,14 +97,7 @@ def _intervals(posterior: xr.Dataset) -> str:
         text_table(columns),
     ]
     for k in posterior["K"].values:
-        at_k = posterior.sel(K=k)
-        lines += doubts_of_chains(at_k)
-        for number in unlike_best_fit(at_k):
-            leading = leading_species(species_names(at_k), at_k["phi"].sel(community=number).values)
-            lines.append(
-                f"At K = {k}, the posterior's community {number} is not that of the best fit: "
-                + leading
-            )
+        lines += doubts_of_chains(posterior.sel(K=k))
     return "\n".join(lines)
 
 
@@ -122,10 +118,6 @@ def doubts_of_chains(at_k: xr.Dataset) -> Iterator[str]:
             f"At K = {k}, the chains have not mixed for {unmixed} of {int(common.sum())} shares, "
             "so intervals may be too narrow. More --sweeps may help."
         )
-
-
-def unlike_best_fit(at_k: xr.Dataset) -> np.ndarray:
-    return at_k["community"].values[at_k["agreement"].values < LEAST_AGREEMENT]
 
 
 def leading_species(names: list[str], phi: np.ndarray, most: int = 5) -> str:

@@ -6,14 +6,16 @@ import numpy as np
 import xarray as xr
 
 from ...engine.plan import Plan, Stage, Step
+from ...engine.resources import Resources
 from ...engine.runner import Runner
 from ...engine.shards import Shard, content_hash
 from ...methods.tree.partitions import adjusted_rand
 from ...methods.tree.tree import Tree
+from ...progress import Progress
 from ...store.schema import Parts
 from ...store.shards import Results
 from ..communities.fits import by_size
-from ..communities.queries import best_labels
+from ..communities.queries import ESTIMATE, best_fit, best_labels, has_intervals
 from ..communities.stage import CommunitiesStage
 from ..communities.variables import COMMUNITIES
 from ..groups.shuffles import PermutationTest
@@ -47,16 +49,20 @@ class CubeStage(Stage):
         self.communities, self.groups, self.settings = communities, groups, settings
 
     def steps(self, results: Results) -> list[Step]:
-        if (fits := self.communities.finished_fits(results)) is None:
+        if any(step.left for step in self.communities.steps(results)):
             costs = [trees_cost(self.groups.tree_data, k) for _, k in self.communities.shards]
             return [Step(TREES, costs)]
-        shards = [self._of_fit(fits, *labels).shard for labels in self.communities.shards]
-        test, tree = self._test(fits)
+        # With nothing left to compute, running the stage only reads its shards.
+        idle = Runner(results, Resources(), Progress(False))
+        run = xr.DataTree.from_dict(self.communities.run(idle, {}, None))
+        shards = [self._of_fit(run, *labels).shard for labels in self.communities.shards]
+        test, tree = self._test(run)
         return [Step.of(TREES, shards, results), test.step(results, tree)]
 
     def run(self, runner: Runner, done: Parts, previous: xr.DataTree | None) -> Parts:
         fits, species_groups = done[COMMUNITIES.name], done[GROUPS.name]["group"].values[0]
-        by_fit = {labels: self._of_fit(fits, *labels) for labels in self.communities.shards}
+        run = xr.DataTree.from_dict(done)
+        by_fit = {labels: self._of_fit(run, *labels) for labels in self.communities.shards}
         runner.compute(self.groups.tree_data, [each.shard for each in by_fit.values()], TREES)
 
         ks, load = self.communities.ks, runner.results.load
@@ -74,16 +80,15 @@ class CubeStage(Stage):
             values["agreement"][replicate, : len(species_groups), column] = [
                 adjusted_rand(group, leading) for group in species_groups
             ]
-        test, tree = self._test(fits)
+        test, tree = self._test(run)
         values |= test.run(runner, tree)
         coords = {name: fits[name].values for name in ("replicate", "K", "community")}
         return {CUBE.name: CUBE.build(values, coords | {"sigma": np.arange(1, depth + 1)})}
 
-    def _of_fit(self, fits: xr.Dataset, replicate: int, k: int) -> _OfFit:
+    def _of_fit(self, run: xr.DataTree, replicate: int, k: int) -> _OfFit:
         groups = self.groups
-        theta, phi, order = by_size(fits, replicate, k)
-        share = fits["share"].sel(replicate=replicate, K=k).values[order]
-        leading = (share[:, None] * phi).argmax(axis=0)[groups.usable.is_usable_species]
+        theta, abundance, order = _estimate(run, replicate, k)
+        leading = abundance.argmax(axis=0)[groups.usable.is_usable_species]
         present, seed = self._present(theta), groups.settings.seed
         shard = trees_shard(groups.tree_data, groups.data_hash, present, replicate, seed)
         return _OfFit(shard, order, leading)
@@ -91,10 +96,26 @@ class CubeStage(Stage):
     def _present(self, theta: np.ndarray) -> np.ndarray:
         return theta[self.groups.usable.is_usable_plot] > self.settings.min_share
 
-    def _test(self, fits: xr.Dataset) -> tuple[PermutationTest, Tree]:
-        """Of the best fit."""
-        best = best_labels(fits)
-        theta, _, _ = by_size(fits, best["replicate"], best["K"])
+    def _test(self, run: xr.DataTree) -> tuple[PermutationTest, Tree]:
+        """Of the estimate at the selected K."""
+        best = best_labels(COMMUNITIES.of(run))
+        theta, _, _ = _estimate(run, best["replicate"], best["K"])
         data, tree, _ = whole_tree(of_communities(self.groups.tree_data, self._present(theta)))
         settings = self.groups.settings.model_copy(update={"max_groups": None})
         return PermutationTest(data, content_hash(data), settings, "shuffles of communities"), tree
+
+
+def _estimate(
+    run: xr.DataTree, replicate: int, k: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In the order of `by_size`: theta, each community's abundance of each species, and that order.
+
+    The posterior stands in for the best replicate, as it does in the tables and figures.
+    """
+    fits = COMMUNITIES.of(run)
+    theta, phi, order = by_size(fits, replicate, k)
+    share = fits["share"].sel(replicate=replicate, K=k).values[order]
+    is_best = replicate == best_labels(fits, k)["replicate"]
+    if is_best and has_intervals(best := best_fit(run, k)):
+        theta, phi, share = (best[name].isel(community=order).values for name in ESTIMATE)
+    return theta, share[:, None] * phi, order

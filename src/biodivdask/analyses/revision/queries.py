@@ -7,7 +7,7 @@ from ...errors import InputError
 from ...locations import Location
 from ...store.folder import Store
 from ...store.runs import attrs_of, open_published, open_stored, published
-from ..communities.queries import best_labels, lasting_names
+from ..communities.queries import ESTIMATE, best_fit, best_labels, lasting_names
 from ..communities.variables import COMMUNITIES
 from ..groups.variables import GROUPS
 
@@ -23,8 +23,9 @@ def stack_runs(
         store: A folder or s3:// address.
         variable: A group of the runs, and its variable.
         study: Whose runs to take. By default, the latest run's study.
-        selected: Whether to take each run's own selected K and sigma and its best replicate (of
-            `groups`, the whole data), and to label the communities by their lasting names.
+        selected: Whether to take each run's own selected K and sigma and its estimate as in
+            `best_fit` (of `groups`, the whole data), and to label the communities by their
+            lasting names.
     """
     study = study or open_stored(store).attrs.get("name")
     paths = published(Store(store)).values()
@@ -56,6 +57,8 @@ def _selected(array: xr.DataArray, run: xr.DataTree, part: str) -> xr.DataArray:
     at = {"replicate": 0}
     if part != GROUPS.name and (fits := COMMUNITIES.find(run)) is not None:
         at = best_labels(fits)
+    if part == COMMUNITIES.name and array.name in ESTIMATE:
+        array = best_fit(run)[array.name].reset_coords(drop=True).assign_coords(at)
     if "sigma" in array.dims:
         at["sigma"] = int(run[part].to_dataset()["selected_sigma"].values)
     if "K" in array.dims and at["K"] not in array["K"]:

@@ -7,7 +7,8 @@ import xarray as xr
 
 from ...display.text import printable, species_names, text_table
 from ...errors import some
-from ..communities.queries import lasting_names
+from ..communities.queries import lasting_names, model_of
+from ..communities.variables import COMMUNITIES
 from ..groups.variables import GROUPS
 from .variables import REVISION
 
@@ -38,7 +39,7 @@ def _since_previous(run: xr.DataTree, revision: xr.Dataset) -> str:
             how = f" was revised on {revised:,} plots;" if revised else ":"
             lines.append(f"{printable(name)}{how} its mean went from {before} to {now}.")
     if "name" in revision:
-        lines += _communities(revision)
+        lines += _communities(revision, model_of(COMMUNITIES.of(run)))
     if "group" in revision:
         tree = GROUPS.of(run)
         moved = np.array(species_names(tree))[revision["moved"].values]
@@ -52,18 +53,25 @@ def _since_previous(run: xr.DataTree, revision: xr.Dataset) -> str:
     return "\n".join(lines)
 
 
-def _communities(revision: xr.Dataset) -> list[str]:
+def _communities(revision: xr.Dataset, model: str) -> list[str]:
     was = revision["previous_community"]
     columns = {
         "community": (revision["community"], "{}"),
         "name": (revision["name"], "{}"),
         "number before": (was.where(was > 0), "{:.0f}"),
         "share": (revision["share"], "{:.1%}"),
-        "share before": (revision["previous_share"], "{:.1%}"),
-        "drift": (revision["drift"], "{:.2f}"),
     }
     before = f", and was {int(revision['previous_K'])}" if revision["previous_K"] else ""
-    lines = [f"K is {revision.sizes['community']}{before}.", text_table(columns)]
+    lines = [f"K is {revision.sizes['community']}{before}."]
+    if previous_model := revision.attrs.get("previous_model"):
+        lines.append(
+            f"The model changed from {previous_model} to {model}, so the communities are not "
+            "compared. Those that are alike keep their names."
+        )
+    else:
+        columns["share before"] = revision["previous_share"], "{:.1%}"
+        columns["drift"] = revision["drift"], "{:.2f}"
+    lines.append(text_table(columns))
     if len(lost := revision["lost_name"].values):
         lines.append(f"No longer found: {', '.join(lost)}.")
     return lines

@@ -10,7 +10,7 @@ from ....display.style import Figure, panels, short, styled, whole_ticks
 from ....display.text import species_names
 from ....methods.mixture.align import similarities
 from ....store.schema import Run, opened
-from ..queries import best_fit, posterior_at
+from ..queries import best_fit, has_intervals
 from ..variables import COMMUNITIES
 from .colours import colours
 
@@ -66,19 +66,17 @@ def splits(run: Run) -> Figure:
 
 @styled
 def profiles(run: Run, k: int | None = None, top: int = 7) -> Figure:
-    """Each community's leading species. With intervals, the bars are the posterior's means."""
+    """Each community's leading species, with 95% intervals where the run has them."""
     run = opened(run)
     best = best_fit(run, k)
     k, names = best.sizes["community"], species_names(best)
-    posterior = posterior_at(run, k)
-    source = best if posterior is None else posterior
-    phi, top = 100 * source["phi"].values, min(top, len(names))
+    phi, top = 100 * best["phi"].values, min(top, len(names))
     figure, axes = panels(k, 3, 0.17 * top + 0.55)
     for row, (panel, colour) in enumerate(zip(axes, colours(run, k), strict=True)):
         leading = np.argsort(-phi[row], kind="stable")[:top]
         panel.barh(range(top), phi[row, leading], color=colour)
-        if posterior is not None:
-            low, high = (100 * source[end].values[row, leading] for end in ("phi_low", "phi_high"))
+        if has_intervals(best):
+            low, high = (100 * best[end].values[row, leading] for end in ("phi_low", "phi_high"))
             panel.hlines(
                 range(top), low, high, color=FAINT if colour == "#000000" else INK, linewidth=1
             )

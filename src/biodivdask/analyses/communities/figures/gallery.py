@@ -21,7 +21,7 @@ from .ternary import ternary
 
 def gallery(run: xr.DataTree, view: View) -> Iterator[Exhibit]:
     data, k = DATA.of(run), view.k
-    caption = "Leading species. Where lines show 95% intervals, the bars are posterior means."
+    caption = "Leading species, with 95% intervals where the run has them."
     yield Exhibit.of(profiles, run, caption, k=k)
     if can_be_mapped(data):
         yield Exhibit.of(maps, run, "Each community's share, on a scale of its own.", k=k)

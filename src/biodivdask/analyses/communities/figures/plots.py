@@ -10,7 +10,7 @@ from ....data.provenance import provenance_of
 from ....data.variables import positions
 from ....display.style import Figure, panels, short, styled
 from ....store.schema import DATA, Run, opened
-from ..queries import best_fit, posterior_at, shares_of
+from ..queries import best_fit, has_intervals, shares_of
 from .colours import colours
 
 MOST_BARS, MOST_POINTS = 600, 600
@@ -48,11 +48,8 @@ def along(run: Run, variable: str, k: int | None = None) -> Figure:
     run = opened(run)
     best = best_fit(run, k)
     k, position = best.sizes["community"], positions(DATA.of(run), variable)
-    posterior = posterior_at(run, k)
-    ends = ["theta"] if posterior is None else ["theta", "theta_low", "theta_high"]
-    tables = [
-        shares_of(best if posterior is None else posterior, end)[position.notna()] for end in ends
-    ]
+    ends = ["theta", "theta_low", "theta_high"] if has_intervals(best) else ["theta"]
+    tables = [shares_of(best, end)[position.notna()] for end in ends]
     position = position.dropna()
     crowded = len(position) > MOST_POINTS
     if crowded:
@@ -79,7 +76,7 @@ def along(run: Run, variable: str, k: int | None = None) -> Figure:
             )
     named = provenance_of(DATA.of(run)).named_by if variable == "plot" else None
     figure.supxlabel(short(named or variable, 60), fontsize=9)
-    means = "means of plots" if posterior is None else "means of plots, and of their intervals"
+    means = "means of plots, and of their intervals" if has_intervals(best) else "means of plots"
     figure.supylabel(f"Share ({means})" if crowded else "Share", fontsize=9)
     return figure
 

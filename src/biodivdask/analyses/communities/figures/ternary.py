@@ -12,7 +12,7 @@ from ....display.palette import FAINT, INK
 from ....display.style import Figure, panels, styled
 from ....errors import InputError
 from ....store.schema import DATA, Run, opened
-from ..queries import best_fit, posterior_at, shares_of
+from ..queries import best_fit, shares_of
 from .colours import colours
 
 MOST_ARROWS = 150
@@ -36,8 +36,7 @@ def ternary(
     best = best_fit(run, k)
     if (k := best.sizes["community"]) < 3:
         raise InputError("A ternary plot needs at least three communities.")
-    posterior = posterior_at(run, k)
-    theta = shares_of(best if posterior is None else posterior)
+    theta = shares_of(best)
     by_size = np.argsort(-best["share"].values, kind="stable") + 1
     named = list(corners or ([1, 2, 3] if k == 3 else sorted(by_size[:2])))[:3]
     all_known = len(set(named) & set(theta.columns)) == len(named)
