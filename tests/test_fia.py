@@ -8,6 +8,9 @@ import pytest
 import xarray as xr
 
 import biodivdask as bd
+from biodivdask.analyses.change.settings import Change
+from biodivdask.readers.inputs import read_inputs
+from biodivdask.readers.settings import Inputs
 
 WINDOW = (2008, 2012)
 
@@ -66,6 +69,78 @@ def test_minnesota(minnesota, years, shape, trees):
     assert (data.counts.shape, data.counts.sum()) == (shape, trees)
     assert data.biomass.isnull().all()
     assert (data.basal_area > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("file", "abundance", "units"),
+    [
+        ("RI_CSV.zip", "basal_area", "m2 ha-1"),
+        ("RI_CSV.zip", "biomass", "Mg ha-1"),
+        ("older_release/RI_CSV.zip", "biomass", "Mg ha-1"),
+    ],
+)
+def test_basal_area_and_biomass_agree_with_pandas(shared, file, abundance, units):
+    source, options = shared / "fia" / file, {"years": WINDOW, "min_diameter": 1}
+    stems, data = (bd.read_fia(source, abundance=a, **options) for a in ("stems", abundance))
+    with zipfile.ZipFile(source) as archive:
+        [name] = [name for name in archive.namelist() if name.endswith("RI_TREE.csv")]
+        trees = pd.read_csv(archive.open(name), dtype={"PLT_CN": str}, low_memory=False)
+    trees = trees.query("STATUSCD == 1 and DIA >= 1")
+    if abundance == "basal_area":
+        each = np.pi / 4 * (trees["DIA"] * 0.0254) ** 2
+    else:
+        each = trees.get("DRYBIO_AG", 2 * trees["CARBON_AG"]) * 0.45359237 / 1000
+    per_hectare = each * trees["TPA_UNADJ"] / 0.40468564224
+    expected = per_hectare.groupby([trees["PLT_CN"], trees["SPCD"].astype(int).astype(str)]).sum()
+    expected = expected.unstack(fill_value=0).loc[stems["plot"].values, stems["species"].values]
+    np.testing.assert_allclose(data.counts, expected, rtol=1e-7)
+    np.testing.assert_allclose(data.counts.sum("species"), data[abundance])
+    xr.testing.assert_equal(data.counts > 0, stems.counts > 0)
+    assert data.counts.units == data[abundance].units == units
+    assert units in data.attrs["not_counts"]
+    assert "not_counts" not in stems.attrs
+    partly = bd.read_fia(source, abundance=abundance, unsurveyed="316", **options)
+    assert partly.counts.units == units
+
+
+@pytest.mark.parametrize("lack", [{"DRYBIO_AG": None}, {"DRYBIO_AG": 0}, {"TPA_UNADJ": None}])
+def test_a_plot_is_dropped_rather_than_understated(tmp_path, lack):
+    """Nor does the plot's older visit take its place."""
+    lacking = {"trees": [{}] * 10 + [lack]}
+    write(tmp_path, inventory(lacking, {}, {"PLOT": 1, "INVYR": 2005}))
+    data = bd.read_fia(tmp_path, abundance="biomass")
+    assert list(data.location.values) == ["44-1-3-2"]
+    assert dropped(data)["with a counted tree that has no DRYBIO_AG or TPA_UNADJ"] == 1
+    kept = bd.read_fia(tmp_path, abundance="basal_area").sizes["plot"]
+    assert kept == (1 if "TPA_UNADJ" in lack else 2)
+    write(tmp_path, inventory(lacking))
+    with pytest.raises(bd.InputError, match=r"No plot has its biomass.*no DRYBIO_AG"):
+        bd.read_fia(tmp_path, abundance="biomass")
+
+
+def test_the_abundance_is_a_flag_and_a_key_and_leaves_the_groups_alone(shared, tmp_path, cli):
+    source = shared / "fia" / "RI_CSV.zip"
+    assert "is basal area, in m2 ha-1" in cli("inspect", source, "--abundance", "basal_area")[1]
+    status, _, error = cli("inspect", source, "--abundance", "volume")
+    assert (status, "basal_area" in error) == (2, True)
+    (study := tmp_path / "study.toml").write_text(
+        f"inputs = '{source}'\nstore = 'store'\n[groups]\nfunction = 'biomass'\nmax_groups = 3\n"
+        "permutations = 0\n[fia]\n"
+    )
+    stems = bd.run_study(study, workers=1)
+    study.write_text(study.read_text() + "abundance = 'biomass'")
+    amounts = bd.run_study(study, workers=1)  # from the extracts that the first run kept
+    np.testing.assert_allclose(amounts["data"].counts.sum("species"), stems["data"].biomass)
+    xr.testing.assert_equal(amounts["groups"].to_dataset(), stems["groups"].to_dataset())
+    assert "abundance was its biomass" in bd.write_report(tmp_path / "store").read_text()
+
+
+def test_both_windows_of_a_change_have_the_abundance(shared):
+    inputs = Inputs.checked(inputs=shared / "fia" / "RI_CSV.zip", fia={"abundance": "basal_area"})
+    surveys = read_inputs(inputs, [Change.checked(baseline=WINDOW, years=(2013, 2017))])
+    assert [data.sizes["plot"] for data in surveys] == [68, 54]
+    for data in surveys:
+        np.testing.assert_allclose(data.counts.sum("species"), data.basal_area)
 
 
 def test_names_come_from_reference_tables_beside_the_input(shared):

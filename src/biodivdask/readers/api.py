@@ -109,6 +109,7 @@ def read_fia(
     min_trees: int = 10,
     min_forested: float = 1.0,
     designs: GivenIntegers = (1,),
+    abundance: Literal["stems", "basal_area", "biomass"] = "stems",
     unsurveyed: GivenUnsurveyed = (),
     synonyms: GivenSynonyms = None,
     min_plots: int = 0,
@@ -131,10 +132,11 @@ def read_fia(
         min_trees: The fewest counted trees on a plot.
         min_forested: The least share of a plot that is forest.
         designs: The plot designs, by DESIGNCD.
+        abundance: What `counts` holds: trees, basal area in m2/ha, or biomass in Mg/ha.
         unsurveyed: As in `read_table`, by code or name.
         synonyms: As in `read_table`, by code.
         min_plots: Leave out species that are in fewer plots.
-        min_total: Then leave out plots with fewer trees.
+        min_total: Then leave out plots with a smaller total of that abundance.
         datamart: As in `fetch_fia`.
         downloads: As in `fetch_fia`.
         attempts: As in `fetch_fia`.

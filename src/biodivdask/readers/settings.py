@@ -29,6 +29,9 @@ class FiaFilter(Settings):
         default=1.0, ge=0, le=1, description="least share of a plot that is forest"
     )
     designs: Integers = Field(default=(1,), description="plot designs, by DESIGNCD (default: 1)")
+    abundance: Literal["stems", "basal_area", "biomass"] = Field(
+        default="stems", description="of a species in a plot: stems, basal_area or biomass"
+    )
 
     @property
     def macroplots(self) -> bool:

@@ -81,6 +81,7 @@ def _marked(data: xr.Dataset, plots: list[np.ndarray], species: list[Sequence[st
     )
     added, counts = named[species_positions(named, data) < 0].tolist(), sparse_counts(data)
     labels = text([*data["species"].values, *added])
+    attrs = data["counts"].attrs
     data = data.drop_vars("counts").reindex(species=labels, fill_value="")
     counts.resize(len(data["plot"]), len(labels))
     column = dict(zip(named, species_positions(named, data), strict=True))
@@ -91,7 +92,10 @@ def _marked(data: xr.Dataset, plots: list[np.ndarray], species: list[Sequence[st
     place = tuple(np.concatenate(cells, axis=1).astype(np.int64))
     missing = sparse.csr_array((np.full(len(place[0]), np.nan), place), counts.shape)
     data = data.assign(counts=counts_variable(counts + missing))
+    data["counts"].attrs = attrs
     if missing.nnz and (ignored := np.nansum(counts[missing.tocoo().coords])):
         note = f"Individuals of species that were not surveyed, and so ignored: {ignored:,.0f}."
+        if units := attrs.get("units"):
+            note = f"Species that were not surveyed, and so ignored: {ignored:,.4g} {units} in all."
         data = with_notes(data, note)
     return with_provenance(data, unrecorded=added)

@@ -89,6 +89,11 @@ def _data_methods(run: xr.DataTree) -> Iterator[str]:
             f"forested and had {fia['min_trees']} or more live trees with a diameter of "
             f"at least {fia['min_diameter']:g}{below} inches."
         )
+        if (abundance := fia.get("abundance", "stems")) != "stems":
+            yield (
+                f"A species' abundance was its {abundance.replace('_', ' ')} per hectare, and "
+                "plots where that was unknown for any tree were left out."
+            )
     for name, sentence in _FILTERS.items():
         if study.get(name):
             yield sentence.format(study[name])

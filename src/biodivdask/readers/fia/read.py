@@ -17,7 +17,9 @@ from .tables import LOCATION, REFERENCE_TABLES, Release, Table, schema_of
 from .visits import KeptVisits
 
 MG_PER_HECTARE = 0.00112085116  # in a pound per acre
-ACRES_PER_HECTARE, METRES_PER_INCH = 2.4710538147, 0.0254
+ACRES_PER_HECTARE = 2.4710538147
+TO_HECTARES = {"basal_area": ACRES_PER_HECTARE, "biomass": MG_PER_HECTARE, "carbon": MG_PER_HECTARE}
+UNITS = {"basal_area": "m2 ha-1", "biomass": "Mg ha-1"}
 
 
 def read_release(release: Release, rules: FiaFilter, synonyms: Synonyms = None) -> xr.Dataset:
@@ -33,11 +35,17 @@ def read_release(release: Release, rules: FiaFilter, synonyms: Synonyms = None) 
         places, codes = pd.factorize(labels.astype(int), sort=True)
         species = places[species]
     plots = visits.index.get_indexer(trees["visit"])
-    data = from_matrix(
-        sparse.csr_array((np.ones(len(trees)), (plots, species)), (len(visits), len(codes))),
-        visits["CN"],
-        codes,
-    )
+    if rules.abundance == "stems":
+        amounts = np.ones(len(trees))
+    else:
+        amounts = kept.per_acre(rules.abundance).loc[trees.index].to_numpy()
+        amounts = amounts * TO_HECTARES[rules.abundance]
+    counts = sparse.csr_array((amounts, (plots, species)), (len(visits), len(codes)))
+    data = from_matrix(counts, visits["CN"], codes)
+    if units := UNITS.get(rules.abundance):
+        measure = rules.abundance.replace("_", " ")
+        data["counts"].attrs = {"long_name": f"{measure} of the counted trees", "units": units}
+        data = with_provenance(data, not_counts=f"the abundance is {measure}, in {units}")
     data = data.assign(_plot_variables(kept, types))
     if names is not None:
         names = names.reindex(codes).fillna("")
@@ -70,25 +78,24 @@ def _reference(tables: list[Table]) -> pd.DataFrame | None:
 
 
 def _plot_variables(kept: KeptVisits, types: pd.DataFrame | None) -> dict[str, xr.Variable]:
-    visits, trees = kept.visits, kept.trees
+    visits = kept.visits
 
     def variable(values: pd.Series, meaning: str, **attrs: str) -> xr.Variable:
         values = values.reindex(visits.index)
         array = values.to_numpy() if pd.api.types.is_numeric_dtype(values) else text(values)
         return xr.Variable("plot", array, {"long_name": meaning, **attrs})
 
-    def per_acre(per_tree: pd.Series) -> pd.Series:
-        return (per_tree * trees["TPA_UNADJ"]).groupby(trees["visit"]).sum(skipna=False)
+    def total(measure: str) -> pd.Series:
+        by_visit = kept.per_acre(measure).groupby(kept.trees["visit"])
+        return by_visit.sum(skipna=False) * TO_HECTARES[measure]
 
     codes = visits[LOCATION].astype(int).astype(str)
     location = codes["STATECD"].str.cat(codes[LOCATION[1:]], sep="-")
     state = visits["STATECD"].map(STATES).astype(object).fillna(codes["STATECD"])
-    pounds = trees[kept.mass_column] * (2 if kept.mass_column == "CARBON_AG" else 1)
-    biomass = per_acre(pounds) * MG_PER_HECTARE
+    biomass = total("biomass")
     by_key = biomass.reindex(kept.passing.index).set_axis(kept.passing["CN"])
     years = visits["REMPER"].where(visits["REMPER"] > 0)
     growth = (biomass - visits["PREV_PLT_CN"].map(by_key)) / years
-    square_metres = np.pi * (trees["DIA"] * METRES_PER_INCH / 2) ** 2
     forest_type = _leading_forest_type(kept.conditions)
     variables = {
         "lat": variable(visits["LAT"], "latitude, as displaced by FIA", units="degrees_north"),
@@ -104,7 +111,7 @@ def _plot_variables(kept: KeptVisits, types: pd.DataFrame | None) -> dict[str, x
             source=kept.mass_column,
         ),
         "carbon": variable(
-            per_acre(trees["CARBON_AG"]) * MG_PER_HECTARE,
+            total("carbon"),
             "above-ground carbon of the counted trees",
             units="Mg ha-1",
         ),
@@ -112,7 +119,7 @@ def _plot_variables(kept: KeptVisits, types: pd.DataFrame | None) -> dict[str, x
             growth, "net change in biomass since the previous visit", units="Mg ha-1 yr-1"
         ),
         "basal_area": variable(
-            per_acre(square_metres) * ACRES_PER_HECTARE,
+            total("basal_area"),
             "basal area of the counted trees",
             units="m2 ha-1",
         ),
@@ -141,6 +148,8 @@ def _account(data: xr.Dataset, kept: KeptVisits) -> list[str]:
         f"({states}, {year.min()}-{year.max()}). Dropped:",
         *(f"{count:>9,}  {rule}" for rule, count in kept.dropped.items()),
     ]
+    if units := UNITS.get(kept.rules.abundance):
+        notes.append(f"The abundance is {kept.rules.abundance.replace('_', ' ')}, in {units}.")
     if lost := kept.states - set(kept.visits["STATECD"]):
         notes.append(f"States with no plot left: {some(STATES.get(s, s) for s in sorted(lost))}.")
     if kept.mass_column == "CARBON_AG" and data["biomass"].notnull().any():

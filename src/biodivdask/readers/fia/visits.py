@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +15,7 @@ from .years import latest_window
 
 OFF_PANEL = 9999
 SUBPLOT_DIAMETER, SUBPLOT_TREES_PER_ACRE = 5.0, 6.018046
+METRES_PER_INCH = 0.0254
 
 
 class KeptVisits:
@@ -49,6 +51,20 @@ class KeptVisits:
         self.visits = self._in_window()
         self.visits = self.visits.sort_values([*LOCATION, "INVYR", "MEASYEAR", "CN"])
         self._keep("not the plot's latest visit", ~self.visits.duplicated(LOCATION, keep="last"))
+        if rules.abundance != "stems":
+            self._select_measured()
+
+    def per_acre(self, measure: str) -> pd.Series:
+        """What each counted tree adds to its plot's basal_area (m2), carbon or biomass (lb)."""
+        trees = self.trees
+        if measure == "basal_area":
+            square_metres = np.pi * (trees["DIA"] * METRES_PER_INCH / 2) ** 2
+            return square_metres * trees["TPA_UNADJ"]
+        if measure == "carbon":
+            pounds = trees["CARBON_AG"]
+        else:
+            pounds = trees[self.mass_column] * (2 if self.mass_column == "CARBON_AG" else 1)
+        return pounds * trees["TPA_UNADJ"]
 
     def _in_window(self) -> pd.DataFrame:
         return self.visits[~self.visits["earlier"]]
@@ -165,6 +181,21 @@ class KeptVisits:
             f"with fewer than {rules.min_trees} live trees of {size}",
             trees["visit"].value_counts() >= rules.min_trees,
         )
+
+    def _select_measured(self) -> None:
+        """The last rule, so that no older visit takes the place of the one that stems would use."""
+        abundance = self.rules.abundance
+        lacking = self.trees["visit"][~(self.per_acre(abundance) > 0)]
+        measured = pd.Series(~self.visits.index.isin(lacking), self.visits.index)
+        needed = "TPA_UNADJ" if abundance == "basal_area" else f"{self.mass_column} or TPA_UNADJ"
+        if not measured.any():
+            years = self.visits["INVYR"]
+            raise InputError(
+                f"No plot has its {abundance}: each of the {len(measured):,} that pass the filter "
+                f"({years.min():.0f}-{years.max():.0f}) has a counted tree with no {needed}. "
+                "Choose another --abundance."
+            )
+        self._keep(f"with a counted tree that has no {needed}", measured)
 
     def _require_coverage(self, kind: str, found: pd.Series) -> None:
         """One forest plot may have no trees; a whole state, or a year of one, may not."""
