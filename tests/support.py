@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import xarray as xr
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
@@ -36,6 +37,35 @@ def write_minnesota(folder):
 
 def dataset(forest):
     return xr.Dataset({"counts": (("plot", "species"), forest.counts.toarray())})
+
+
+def in_clumps_by_species(forest, seed):
+    """The same expected trees, in clumps of 1 to about 15 by species. Empty plots are left out."""
+    rng, totals = np.random.default_rng([seed, 1]), forest.counts.sum(axis=1)
+    q = rng.lognormal(np.log(1.3), 0.45, forest.phi.shape[1]).clip(max=4)
+    expected = totals[:, None] * (forest.theta @ forest.phi)
+    counts = rng.negative_binomial(expected / np.expm1(q), np.exp(-q))
+    kept = counts.sum(axis=1) > 0
+    return forest._replace(counts=sparse.csr_array(counts[kept]), theta=forest.theta[kept])
+
+
+def as_presence(forest):
+    return forest._replace(counts=forest.counts.sign())
+
+
+def as_biomass(forest, seed):
+    """Each tree has a lognormal mass, about its species' own. Shares become those of the mass."""
+    rng, counts = np.random.default_rng([seed, 2]), forest.counts
+    typical = rng.lognormal(np.log(200), 0.7, counts.shape[1])
+    cell = np.repeat(np.arange(counts.nnz), counts.data)
+    mass = np.bincount(cell, rng.lognormal(0, 0.8, len(cell))) * typical[counts.indices]
+    phi = forest.phi * typical
+    theta = forest.theta * phi.sum(axis=1)
+    return forest._replace(
+        counts=sparse.csr_array((mass, counts.indices, counts.indptr), counts.shape),
+        theta=theta / theta.sum(axis=1, keepdims=True),
+        phi=phi / phi.sum(axis=1, keepdims=True),
+    )
 
 
 def worst_recovery(true_phi, fit):

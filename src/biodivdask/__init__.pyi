@@ -1,12 +1,12 @@
 from . import figures
 from .analyses.change.api import fit_change
 from .analyses.communities.api import fit_communities, fit_posterior
+from .analyses.communities.misfits import worst_plots
 from .analyses.communities.queries import (
     best_fit,
     communities_by,
     community_species,
     plot_table,
-    worst_plots,
 )
 from .analyses.groups.api import fit_groups
 from .analyses.groups.predicting import predict_function

@@ -197,7 +197,6 @@ class Windows(NamedTuple):
 class Section(Settings):
     """The settings of one analysis, and what they ask of the data."""
 
-    counts_individuals: ClassVar[bool] = False
     stands_alone: ClassVar[bool] = True  # or else it only joins other analyses
 
     def columns(self) -> tuple[str, ...]:

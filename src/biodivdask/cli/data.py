@@ -11,15 +11,17 @@ from .flags import add_flags, parse_study, settings
 def inspect(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     study, _ = parse_study(parser, arguments, {})
 
+    from ..analyses.communities.observing import default_model, require_fittable
     from ..data.checks import prepare_counts
     from ..display.account import describe_data
     from ..readers.inputs import read_inputs
 
     [data] = read_inputs(study)
-    print(describe_data(*prepare_counts(data, individuals=False)))
+    data, counts = prepare_counts(data)
+    print(describe_data(data, counts))
     try:
-        prepare_counts(data, individuals=True)
-        print("\nIt suits both `communities` and `groups`.")
+        require_fittable(data, counts, model := default_model(data, counts))
+        print(f"\nIt suits both `communities`, with the model {model!r}, and `groups`.")
     except InputError as error:
         print(f"\nIt suits `groups`, as presence, but not `communities`. {error}")
 

@@ -1,4 +1,4 @@
-"""Checking that a Dataset holds abundances, or counts of individuals, before any fitting."""
+"""Checking that a Dataset holds abundances before any fitting."""
 
 import numpy as np
 import xarray as xr
@@ -18,18 +18,14 @@ from .dataset import (
 )
 from .provenance import LEFT_OUT, leave_out, provenance_of, with_notes, with_provenance
 
-MOST_COUNT = 2**31 - 1
-
 
 def prepare_counts(
-    data: xr.Dataset, individuals: bool, all_species: bool = False
+    data: xr.Dataset, all_species: bool = False
 ) -> tuple[xr.Dataset, sparse.csr_array]:
     """The data without its empty plots and absent species, and its counts as a matrix."""
-    data, counts = checked_counts(data, individuals)
+    data, counts = checked_counts(data)
     seen = without_nan(counts)
     occupied, present = seen.sum(axis=1) > 0, (seen.sum(axis=0) > 0) | all_species
-    if individuals:
-        refuse_presence(seen)
     data = leave_out(data, "plot", occupied, "empty_plot", LEFT_OUT["empty_plot"])
     data = leave_out(data, "species", present, "absent_species", LEFT_OUT["absent_species"])
     counts = counts[occupied][:, present]
@@ -37,10 +33,12 @@ def prepare_counts(
     if (missing := np.isnan(counts.data)).any():
         plots = len(np.unique(counts.tocoo().row[missing]))
         data = with_notes(data, f"Not surveyed: {missing.sum():,} cells in {plots:,} plots.")
-    return data.assign(counts=counts_variable(counts)), counts
+    variable = counts_variable(counts)
+    variable.attrs = data["counts"].attrs
+    return data.assign(counts=variable), counts
 
 
-def checked_counts(data: xr.Dataset, individuals: bool) -> tuple[xr.Dataset, sparse.csr_array]:
+def checked_counts(data: xr.Dataset) -> tuple[xr.Dataset, sparse.csr_array]:
     """NaN is a species that was not surveyed."""
     provenance = provenance_of(data)
     data = _normalised(data)
@@ -51,13 +49,11 @@ def checked_counts(data: xr.Dataset, individuals: bool) -> tuple[xr.Dataset, spa
             "Joining Datasets leaves NaN where one lacks a species, and NaN means not surveyed. "
             "If it was absent, use counts.fillna(0); if it was not surveyed, drop_attrs()."
         )
-    _require_abundances(data, counts, individuals)
-    if individuals and (reason := provenance.not_counts):
-        raise InputError(
-            f"This looks like cover or biomass: {reason}. The model needs counts of individuals; "
-            "if these are such counts, read them with --individuals."
-        )
-    whole = np.all((counts.data == np.floor(counts.data)) & (counts.data <= MOST_COUNT))
+    refuse_cells(data, counts, np.isinf(counts.data), "is infinite")
+    refuse_cells(data, counts, counts.data < 0, "is negative")
+    if not np.nan_to_num(counts.data).any():
+        raise InputError("Every count is zero.")
+    whole = np.all((counts.data == np.floor(counts.data)) & (counts.data < 2**31))
     return data, counts.astype(np.int64) if whole else counts
 
 
@@ -90,28 +86,12 @@ def _normalised(data: xr.Dataset) -> xr.Dataset:
     return data
 
 
-def _require_abundances(data: xr.Dataset, counts: sparse.csr_array, individuals: bool) -> None:
-    values = np.nan_to_num(counts.data, posinf=np.inf, neginf=-np.inf)
-    faults = {"is infinite": np.isinf(values), "is negative": values < 0}
-    if individuals:
-        advice = "The model needs individuals, not cover, biomass or density"
-        faults[f"is not a whole number. {advice}"] = values != np.floor(values)
-        faults[f"is above the limit of {MOST_COUNT:,}"] = values > MOST_COUNT
-    for fault, wrong in faults.items():
-        if wrong.any():
-            cell = wrong.argmax()
-            plot, species = (index[cell] for index in counts.tocoo().coords)
-            raise InputError(
-                f"The count of species {data['species'].values[species]!r} in plot "
-                f"{data['plot'].values[plot]!r} ({values[cell]:.15g}) {fault}."
-            )
-    if not values.any():
-        raise InputError("Every count is zero.")
-
-
-def refuse_presence(counts: sparse.csr_array) -> None:
-    if counts.max() == 1:
+def refuse_cells(data: xr.Dataset, counts: sparse.csr_array, wrong: np.ndarray, fault: str) -> None:
+    """By the first of the stored cells that is `wrong`."""
+    if wrong.any():
+        cell = wrong.argmax()
+        plot, species = (index[cell] for index in counts.tocoo().coords)
         raise InputError(
-            "Every count is 0 or 1, so this looks like presence and absence. "
-            "The model needs counts of individuals."
+            f"The count of species {data['species'].values[species]!r} in plot "
+            f"{data['plot'].values[plot]!r} ({counts.data[cell]:.15g}) {fault}."
         )

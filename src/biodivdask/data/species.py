@@ -67,5 +67,5 @@ def unknown_note(data: xr.Dataset, counts: sparse.csr_array, unknown: np.ndarray
         return ""
     return (
         f"Species that the fit lacks, and that were left out: {len(names):,} ({some(names)}), "
-        f"with {totals[unknown].sum() / totals.sum():.2%} of the individuals."
+        f"with {totals[unknown].sum() / totals.sum():.2%} of the abundance."
     )

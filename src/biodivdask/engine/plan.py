@@ -79,8 +79,7 @@ class Plan:
         self.sections, self.name = sections, name
         *self.earlier_surveys, latest = surveys
         require_recorded(latest, *self.earlier_surveys)
-        individuals = any(section.counts_individuals for section in sections.values())
-        self.data, self.counts = prepare_counts(latest, individuals)
+        self.data, self.counts = prepare_counts(latest)
         self.stages: list[Stage] = []
         for kind in kinds:
             if stage := kind.planned(self):

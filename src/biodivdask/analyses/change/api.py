@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...locations import Location
 from ...readers.inputs import Data, as_dataset, as_surveys
 from ...settings import GivenIntegers, GivenYears, with_checked_keywords
-from ..communities.settings import Sweep
+from ..communities.settings import Model, Sweep
 from ..communities.stage import CommunitiesStage
 from ..communities.variables import COMMUNITIES
 from .settings import Change, Comparison
@@ -32,6 +32,7 @@ def fit_change(
     bin_degrees: float = 0.5,
     k: GivenIntegers | None = None,
     replicates: int = 10,
+    model: Model | None = None,
     intervals: GivenIntegers = "selected",
     prior: Literal["learned", "uniform"] = "learned",
     sweeps: int | None = None,
@@ -54,6 +55,7 @@ def fit_change(
         bin_degrees: The size of those bins.
         k: As in `fit_communities`.
         replicates: The restarts at each K.
+        model: As in `fit_communities`.
         intervals: As in `fit_posterior`. The selected K is always sampled.
         prior: As in `fit_posterior`.
         sweeps: As in `fit_posterior`.

@@ -17,10 +17,21 @@ from ...engine.plan import Plan, Stage, Step
 from ...engine.runner import Runner
 from ...engine.shards import digest
 from ...errors import InputError, some
-from ...methods.mixture.posterior.change import PairedCounts, differences, regional_change
+from ...methods.mixture.posterior.change import (
+    PairedCounts,
+    differences,
+    occurrences,
+    regional_change,
+)
 from ...store.schema import Parts
 from ...store.shards import Results
 from ..communities.folding import PlotsToFold, draws_at
+from ..communities.observing import (
+    as_observed,
+    mean_where_present,
+    require_foldable,
+    require_same_unit,
+)
 from ..communities.queries import best_labels
 from ..communities.stage import CommunitiesStage
 from ..communities.variables import COMMUNITIES, POSTERIOR
@@ -63,17 +74,22 @@ class ChangeStage(Stage):
         communities.sample_selected_too()
         [baseline] = plan.earlier_surveys
         # Its absent species stay: one that was never seen may not have been surveyed.
-        baseline, own_counts = prepare_counts(baseline, individuals=True, all_species=True)
+        baseline, own_counts = prepare_counts(baseline, all_species=True)
+        self.model = model = communities.model
+        require_foldable(baseline, own_counts, model)
         require_recorded(baseline, plan.data)
         counts, unknown = onto_species(baseline, own_counts, plan.data)
+        if model == "amounts":
+            units = plan.data["counts"].attrs.get("units", "")
+            require_same_unit(baseline, counts, units, mean_where_present(plan.counts))
 
         plots, self.regions = pair_plots(baseline, plan.data, settings)
-        self.before = _Side.of(plots[~plots["later"]], counts)
-        self.after = _Side.of(plots[plots["later"]], plan.counts)
+        self.before = _Side.of(plots[~plots["later"]], as_observed(counts, model))
+        self.after = _Side.of(plots[plots["later"]], as_observed(plan.counts, model))
         self.pairs = _pairs(plots, self.before, self.after)
         self.changed = differences(self.before.counts, self.after.counts, len(self.pairs))
         if not self.changed.comparable.any():
-            raise InputError("No pair of plots has individuals of species that both surveys cover.")
+            raise InputError("No pair of plots has species that both surveys cover.")
 
         self.vanished = _vanished_share(self.before.plots, own_counts, unknown)
         self.notes = [
@@ -85,19 +101,22 @@ class ChangeStage(Stage):
         described = plots.to_csv(), json.dumps(baseline.attrs, default=str), self.notes
         self.other_input = digest(counts, own_counts, described)
         seed = communities.settings.seed
-        self.to_fold = PlotsToFold(self.before.counts.counts, seed, "blocks of earlier plots")
+        self.to_fold = PlotsToFold(
+            self.before.counts.counts, model, seed, "blocks of earlier plots"
+        )
 
     def steps(self, results: Results) -> list[Step]:
         fits = self.communities.finished_fits(results)
-        k = self.communities.likely_k(fits)
+        k = self.communities.likely_k(results, fits)
         if draws := self.communities.sampling.finished_draws(results, fits, k):
-            return [self.to_fold.step(results, *draws)]
+            return [self.to_fold.step(results, draws)]
         return [self.to_fold.guessed_step(k)]
 
     def run(self, runner: Runner, done: Parts, previous: xr.DataTree | None) -> Parts:
         posterior, k = done[POSTERIOR.name], best_labels(done[COMMUNITIES.name])["K"]
-        phi, alpha = draws_at(posterior, k)
-        folded = self.to_fold.fold(runner, phi, alpha).theta["theta"]
+        draws = draws_at(posterior, k)
+        phi = occurrences(draws) if self.model == "presence" else draws["phi"]
+        folded = self.to_fold.fold(runner, draws).theta["theta"]
         fitted = posterior["theta"].sel(K=k).values[self.after.plots["row"].to_numpy(), :k]
         theta_before = self.before.mean_by_pair(folded, len(self.pairs))
         theta_after = self.after.mean_by_pair(fitted, len(self.pairs))

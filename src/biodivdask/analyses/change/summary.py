@@ -46,6 +46,6 @@ def excludes_zero(region: xr.Dataset) -> np.ndarray:
 def missed_loss(region: xr.Dataset) -> Iterator[str]:
     if (vanished := float(region["vanished"])) > MOST_VANISHED:
         yield (
-            f"This misses a loss: {vanished:.0%} of the earlier individuals are of species "
+            f"This misses a loss: {vanished:.0%} of the earlier abundance is of species "
             "that the later years lack. They are in no community, and shares are of the rest."
         )

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...locations import Location
 from ...readers.inputs import Data, as_dataset
 from ...settings import GivenIntegers, with_checked_keywords
-from .settings import Sweep
+from .settings import Model, Sweep
 from .stage import CommunitiesStage
 from .variables import COMMUNITIES, POSTERIOR
 
@@ -23,6 +23,7 @@ def fit_communities(
     k: GivenIntegers | None = None,
     replicates: int = 10,
     *,
+    model: Model | None = None,
     intervals: GivenIntegers | None = None,
     prior: Literal["learned", "uniform"] = "learned",
     sweeps: int | None = None,
@@ -41,9 +42,11 @@ def fit_communities(
     Args:
         data: A Dataset with `counts(plot, species)`; or a DataFrame, a sparse matrix or a path
             that needs no reading options.
-        k: The numbers of communities, such as 4, `range(3, 27)` or "3:26". By default 3 to 26,
-            as far as the data can bear.
+        k: The numbers of communities, such as 4, `range(3, 27)` or "3:26". By default from 1
+            until more predict no better; for the model "independent", 3 to 26.
         replicates: The restarts at each K.
+        model: "clumped" counts, "presence", "amounts" such as cover or biomass, or the paper's
+            "independent" individuals. By default, whichever of the first three the values are.
         intervals: The K to sample, as in `fit_posterior`, or "none". They need a `store`, and
             with one the default is "selected".
         prior: As in `fit_posterior`.
@@ -70,6 +73,7 @@ def fit_posterior(
     k: GivenIntegers | None = None,
     *,
     replicates: int = 10,
+    model: Model | None = None,
     intervals: GivenIntegers = "selected",
     prior: Literal["learned", "uniform"] = "learned",
     sweeps: int | None = None,
@@ -86,9 +90,10 @@ def fit_posterior(
         data: As in `fit_communities`.
         k: As in `fit_communities`.
         replicates: The restarts at each K.
+        model: As in `fit_communities`.
         intervals: The K to sample: "selected", "all", or a list.
         prior: Learned from the data, or uniform as in the paper.
-        sweeps: Of each chain, half of them to warm up. By default 1,024 to 8,192, until mixed.
+        sweeps: Of each chain, half of them to warm up. By default 1,024 or more, until mixed.
         starts: The best fits that chains start from.
         seed: Of every random choice.
         store: As in `fit_communities`.

@@ -7,9 +7,9 @@ import dask.array
 import numpy as np
 import xarray as xr
 
-from ...methods.mixture.align import SAME, match, order_after, similarities, stability
-from ...methods.mixture.model import Observed
+from ...methods.mixture.align import FOUND, SAME, match, order_after, similarities, stability
 from ...store.shards import Results
+from .fitting import Fitting
 from .variables import COMMUNITIES
 
 
@@ -48,7 +48,7 @@ def _numbered(
 
 def assemble_fits(
     data: xr.Dataset,
-    observed: Observed,
+    fitting: Fitting,
     shards: Mapping[tuple[int, int], str],
     results: Results,
     earlier: np.ndarray | None,
@@ -64,8 +64,7 @@ def assemble_fits(
         variable: np.array([[results.load(name, variable) for name in row] for row in names])
         for variable in ("log_likelihood", "heldout", "converged")
     }
-    values["aic"] = observed.aic(values["log_likelihood"], np.array(ks))
-    values["selected_K"] = ks[values["aic"].min(axis=0).argmin()]
+    values |= fitting.scores(results, ks, values["log_likelihood"])
     values["best_replicate"] = ranked_replicates(values["log_likelihood"])[0]
     values["stability"] = np.empty(len(ks))
     values["share"], values["agreement"] = np.full((2, *names.shape, most), np.nan)
@@ -80,6 +79,7 @@ def assemble_fits(
         for row, name in enumerate(names[:, column]):
             orders[name], values["agreement"][row, column, :k] = match(reference, phis[row])
             values["share"][row, column, :k] = shares[row][orders[name]]
+    values["found"] = (values["agreement"] >= FOUND).sum(axis=0)
 
     def lazy(variable: str, shape: tuple[int, int], community_axis: int) -> dask.array.Array:
         def chunk(block_id: tuple[int, ...]) -> np.ndarray:

@@ -1,18 +1,17 @@
-"""Questions to the communities: their species, their plots, and the plots that they fit worst."""
+"""Questions to the communities: their estimate, their species and their plots."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
-from scipy.special import gammaln, xlogy
 
-from ...data.dataset import block_rows, sparse_counts, without_nan
+from ...data.dataset import sparse_counts, without_nan
 from ...data.variables import plot_column, plot_variables
 from ...display.tidy import beside_plots
 from ...errors import InputError, some
+from ...methods.mixture.align import FOUND
 from ...store.schema import DATA, Run, opened
 from .variables import COMMUNITIES, POSTERIOR
 
@@ -29,13 +28,16 @@ def best_fit(run: Run, k: int | None = None) -> xr.Dataset:
     run = opened(run)
     fits = COMMUNITIES.of(run)
     labels = best_labels(fits, k)
+    if "found" not in fits:  # as in older stores
+        fits = fits.assign(found=(fits["agreement"] >= FOUND).sum("replicate"))
     best = fits.sel(labels).sel(community=slice(1, labels["K"]))
     if (posterior := posterior_at(run, labels["K"])) is None:
         return best
     if "share" not in posterior:  # as in older stores
         share = overall_share(posterior["theta"].values, sparse_counts(DATA.of(run)))
         posterior["share"] = "community", share
-    return best.assign({name: posterior[name].variable for name in (*ESTIMATE, *INTERVALS)})
+    names = [name for name in (*ESTIMATE, *INTERVALS, "clump_size") if name in posterior]
+    return best.assign({name: posterior[name].variable for name in names})
 
 
 def has_intervals(best: xr.Dataset) -> bool:
@@ -57,7 +59,7 @@ def overall_share(theta: np.ndarray, counts: sparse.csr_array) -> np.ndarray:
 
 
 def model_of(fits: xr.Dataset) -> str:
-    """Of the part `communities`. Stores from before there was a choice do not name it."""
+    """Of `communities` or `posterior`. Stores from before there was a choice do not name it."""
     return fits.attrs.get("model", "independent")
 
 
@@ -161,53 +163,3 @@ def communities_by(run: Run, variable: str, k: int | None = None) -> pd.DataFram
     category = plot_column(DATA.of(run), variable)
     grouped = share_columns(run, k).astype(float).groupby(category, dropna=False)
     return pd.concat([grouped.size().rename("plots"), grouped.mean()], axis=1)
-
-
-def worst_plots(run: Run, k: int | None = None, top: int | None = 20) -> pd.DataFrame:
-    """The plots that are furthest from their fitted composition, allowing for their size.
-
-    `z` is a plot's deviance in standard deviations above that of Poisson counts. It ranks
-    plots; it is no test. `surprise` is the species that is most in excess.
-    """
-    run = opened(run)
-    data, best = DATA.of(run), best_fit(run, k)
-    theta, phi = (best[name].values.astype(float) for name in ("theta", "phi"))
-    counts, species = sparse_counts(data), data["species"].values
-    step = block_rows(data) // 4 + 1  # a block is held several times over
-    blocks = []
-    for first in range(0, len(theta), step):
-        plots = slice(first, first + step)
-        blocks.append(_deviances(counts[plots].toarray(), theta[plots] @ phi, species))
-    table = pd.concat(blocks).set_axis(pd.Index(data["plot"].values, name="plot"))
-    return table.sort_values("z", ascending=False, kind="stable").iloc[:top]
-
-
-def _deviances(counts: np.ndarray, fitted: np.ndarray, species: np.ndarray) -> pd.DataFrame:
-    shares = np.where(np.isnan(counts), 0, np.maximum(fitted, 1e-30))
-    seen = np.nan_to_num(counts.astype(float))
-    total = seen.sum(axis=1, keepdims=True)
-    expected = np.maximum(total * shares / shares.sum(axis=1, keepdims=True), 1e-300)
-    terms = 2 * xlogy(seen, seen / expected)
-    log_expected, means, variances = _poisson_deviance()
-    mean = np.interp(np.log(expected), log_expected, means).sum(axis=1)
-    variance = np.interp(np.log(expected), log_expected, variances).sum(axis=1)
-    rows, worst = np.arange(len(seen)), terms.argmax(axis=1)
-    columns = {
-        "individuals": total[:, 0],
-        "deviance": terms.sum(axis=1),
-        "z": (terms.sum(axis=1) - mean) / np.sqrt(variance),
-        "surprise": species[worst],
-        "observed": seen[rows, worst],
-        "expected": expected[rows, worst],
-    }
-    return pd.DataFrame(columns)
-
-
-@cache
-def _poisson_deviance() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The log of a Poisson count's expectation, and the mean and variance of its deviance."""
-    expected, count = np.geomspace(1e-9, 100, 300), np.arange(250)[:, None]
-    deviance = 2 * (xlogy(count, count / expected) - count + expected)
-    chance = np.exp(xlogy(count, expected) - expected - gammaln(count + 1))
-    mean = (chance * deviance).sum(axis=0)
-    return np.log(expected), mean, (chance * deviance**2).sum(axis=0) - mean**2

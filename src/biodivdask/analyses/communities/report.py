@@ -16,11 +16,21 @@ from .queries import (
     community_species,
     has_intervals,
     lasting_names,
+    model_of,
     posterior_at,
     share_columns,
 )
-from .summary import LEAST_NAMED, doubts_of_chains, doubts_of_k, leading_species
-from .variables import COMMUNITIES, POSTERIOR
+from .settings import PAPER
+from .summary import (
+    LEAST_NAMED,
+    check_of_fit,
+    doubts_of_chains,
+    doubts_of_k,
+    found_by,
+    leading_species,
+)
+from .variables import CHECKED, COMMUNITIES, POSTERIOR
+from .words import words_of
 
 STABLE = 0.9  # agreement between restarts
 VALLE = Reference(
@@ -38,7 +48,8 @@ def findings(run: xr.DataTree) -> Iterator[str]:
     noun = "community" if k == 1 else "communities"
     yield (
         f"The {size_of(best)} {how} {k} component {noun}. The largest, "
-        f"number {largest + 1}, holds {best['share'].values[largest]:.0%} of the individuals: "
+        f"number {largest + 1}, holds {best['share'].values[largest]:.0%} of the "
+        f"{words_of(best).whole}: "
         f"{leading_species(species_names(best), best['phi'].values[largest], 3)}."
     )
 
@@ -53,7 +64,9 @@ def trust(run: xr.DataTree) -> Iterator[str]:
         yield "These communities have no intervals."
         return
     yield from doubts_of_chains(posterior)
-    yield "Where individuals clump within plots, the intervals are too narrow."
+    yield from check_of_fit(posterior)
+    if model_of(best) == PAPER:
+        yield "Where individuals clump within plots, this model's intervals are too narrow."
 
 
 def _repeatability(stability: float) -> str:
@@ -67,14 +80,23 @@ def _repeatability(stability: float) -> str:
 
 def methods(run: xr.DataTree) -> Iterator[str]:
     sweep = json.loads(run.attrs["study"])[COMMUNITIES.name]
-    ks = sweep["k"]
+    fits = COMMUNITIES.of(run)
+    ks = fits["K"].values
     is_range = len(ks) > 2 and len(ks) == ks[-1] - ks[0] + 1
     tried = f"{ks[0]} to {ks[-1]}" if is_range else ", ".join(map(str, ks))
-    choice = ", and K was chosen by AIC with P(K-1) + K(S-1) parameters" if len(ks) > 1 else ""
+    if model_of(fits) == PAPER:
+        how, choice = "maximum likelihood", "by AIC with P(K-1) + K(S-1) parameters"
+    else:
+        how = "Gibbs sampling with moves that merge and found communities,"
+        choice = (
+            "as the smallest whose log-probability of held-out plots, by five-fold "
+            "cross-validation, was within two standard errors of the best"
+        )
+    chosen = f", and K was chosen {choice}" if len(ks) > 1 else ""
     yield (
         "Component communities were fitted by latent Dirichlet allocation (Valle et al. 2014), "
-        f"by maximum likelihood at K = {tried} with {sweep['replicates']} restarts (seed "
-        f"{sweep['seed']}){choice}."
+        f"by {how} at K = {tried} with {sweep['replicates']} restarts (seed "
+        f"{sweep['seed']}){chosen}. {words_of(fits).method}"
     )
     if POSTERIOR.find(run) is not None:
         yield (
@@ -91,7 +113,7 @@ def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
     named = dict(zip(best["species"].values, names, strict=True))
     distinctive = community_species(run, top=3, by="distinctive").reset_index()
     distinctive = distinctive[distinctive["phi"] > LEAST_NAMED]
-    rows = []
+    rows, found = [], found_by(best, COMMUNITIES.of(run).sizes["replicate"])
     for row, colour in enumerate(colours(run, len(phi))):
         own = distinctive["species"][distinctive["community"] == row + 1]
         label = f"{row + 1} ({lasting[row]})" if lasting else str(row + 1)
@@ -99,11 +121,18 @@ def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
             [
                 PageCell(label, brief=True, swatch=colour),
                 PageCell(f"{best['share'].values[row]:.1%}", brief=True),
+                PageCell(found[row], brief=True),
                 PageCell(leading_species(names, phi[row])),
                 PageCell(", ".join(own.map(named))),
             ]
         )
-    header = ["Community", "Individuals", "Dominant species", "Distinctive species"]
+    header = [
+        "Community",
+        words_of(best).column,
+        "Found by",
+        "Dominant species",
+        "Distinctive species",
+    ]
     yield PageTable("Communities", header, rows)
 
 
@@ -119,7 +148,12 @@ def by_plot(run: xr.DataTree, view: View) -> Iterator[pd.DataFrame]:
 def tables(run: xr.DataTree, view: View) -> NamedTables:
     best = best_fit(run, view.k)
     yield "fits", tidy(COMMUNITIES.of(run)[["log_likelihood", "aic", "heldout", "converged"]])
-    yield "communities", tidy(best[["share"]])
+    yield "communities", tidy(best[["share", "found"]])
     for name in "theta", "phi":
         columns = [name, f"{name}_low", f"{name}_high"] if has_intervals(best) else [name]
         yield name, tidy(best[columns])
+    if "clump_size" in best:
+        yield "clumps", tidy(best[["clump_size"]])
+    posterior = posterior_at(run, best.sizes["community"])
+    if posterior is not None and "observed" in posterior:
+        yield "check", tidy(posterior[list(CHECKED)])

@@ -8,26 +8,56 @@ import xarray as xr
 from ...data.dataset import size_of
 from ...display.text import species_names, text_table
 from ...methods.mixture.posterior.pooling import COMMON, MOST_RHAT
-from .queries import best_fit, has_intervals
+from .queries import best_fit, has_intervals, model_of
+from .settings import PAPER
 from .variables import COMMUNITIES, POSTERIOR
+from .words import words_of
 
 LEAST_ESS = 100
+COMMONEST = 16  # species, whose fit is checked
 LEAST_NAMED = 0.005  # a species' share of a community
 _SHARES = ["community", "species"]
 
 
 def summary(run: xr.DataTree) -> Iterator[str]:
-    fits = COMMUNITIES.of(run)
-    yield f"Fitted {size_of(fits)}; replicates at each K: {fits.sizes['replicate']}."
-    yield _table_by_k(fits)
-    chosen = [f"AIC chooses K = {fits['selected_K'].values}."] if fits.sizes["K"] > 1 else []
-    yield "\n".join([*chosen, *doubts_of_k(fits)])
-    yield _communities(best_fit(run))
+    fits, best = COMMUNITIES.of(run), best_fit(run)
+    model, k = model_of(fits), best["K"].item()
+    yield (
+        f"Fitted {size_of(fits)}; replicates at each K: {fits.sizes['replicate']}.\n"
+        f"The model is {model!r}: {words_of(fits).model}."
+    )
+    if model == PAPER:
+        yield _table_by_aic(fits)
+        chosen = f"AIC chooses K = {k}."
+    else:
+        yield _table_by_heldout(fits)
+        chosen = f"K = {k} is the smallest that predicts held-out plots as well as the best."
+    yield "\n".join([chosen, *doubts_of_k(fits)] if fits.sizes["K"] > 1 else doubts_of_k(fits))
+    yield _communities(best, fits.sizes["replicate"])
     if (posterior := POSTERIOR.find(run)) is not None:
         yield _intervals(posterior)
+        if k in posterior["K"].values:
+            yield from check_of_fit(posterior.sel(K=k))
 
 
-def _table_by_k(fits: xr.Dataset) -> str:
+def _table_by_heldout(fits: xr.Dataset) -> str:
+    columns = {
+        "K": (fits["K"], "{}"),
+        "held-out plot": (fits["heldout"].mean("replicate"), "{:.3f}"),
+        "below best": (fits["heldout_shortfall"], "{:.3f}"),
+        "standard error": (fits["heldout_error"], "{:.3f}"),
+    }
+    return text_table(columns | _of_replicates(fits))
+
+
+def _of_replicates(fits: xr.Dataset) -> dict[str, tuple[xr.DataArray, str]]:
+    return {
+        "stability": (fits["stability"], "{:.2f}"),
+        "converged": (fits["converged"].sum("replicate"), f"{{}}/{fits.sizes['replicate']}"),
+    }
+
+
+def _table_by_aic(fits: xr.Dataset) -> str:
     best = fits[["log_likelihood", "aic"]].sel(replicate=fits["best_replicate"])
     aic = best["aic"]
     columns = {
@@ -36,16 +66,14 @@ def _table_by_k(fits: xr.Dataset) -> str:
         "AIC": (aic, "{:,.0f}"),
         "above best": (aic - aic.min(), "{:,.0f}"),
         "held-out": (fits["heldout"].mean("replicate"), "{:.4f}"),
-        "stability": (fits["stability"], "{:.2f}"),
-        "converged": (fits["converged"].sum("replicate"), f"{{}}/{fits.sizes['replicate']}"),
     }
-    return text_table(columns)
+    return text_table(columns | _of_replicates(fits))
 
 
 def doubts_of_k(fits: xr.Dataset) -> Iterator[str]:
     k, tried = int(fits["selected_K"].values), fits["K"].values
     if len(tried) == 1:
-        yield f"Only K = {k} was fitted, so AIC had nothing to choose from."
+        yield f"Only K = {k} was fitted, so there was nothing to choose from."
     elif k == tried[-1]:
         bearable = k < min(fits.sizes["plot"], fits.sizes["species"])
         advice = "a larger K may fit better: widen --k" if bearable else "the data bears no more"
@@ -55,6 +83,8 @@ def doubts_of_k(fits: xr.Dataset) -> Iterator[str]:
             f"K = {k} is at the lower edge of the range tried, and a smaller K may fit better: "
             "widen --k, which may renumber the communities."
         )
+    if model_of(fits) != PAPER:
+        return
     heldout = fits["heldout"].mean("replicate")
     if heldout.notnull().all() and (predictive := int(heldout.idxmax("K"))) != k:
         yield f"Held-out individuals are predicted best at K = {predictive}, not {k}."
@@ -62,17 +92,38 @@ def doubts_of_k(fits: xr.Dataset) -> Iterator[str]:
         yield "The best fit at this K had not converged, so its AIC may be too high."
 
 
-def _communities(best: xr.Dataset) -> str:
-    names = species_names(best)
+def _communities(best: xr.Dataset, replicates: int) -> str:
+    names, found = species_names(best), found_by(best, replicates)
     lines = [
-        f"Communities at K = {best['K'].item()} ({estimate_in_words(best)}), "
-        "with their share of all individuals and their leading species:"
+        f"Communities at K = {best['K'].item()} ({estimate_in_words(best)}), with their share of "
+        f"all {words_of(best).whole}, the replicates that find them, and their leading species:"
     ]
-    for number, (share, phi) in enumerate(
-        zip(best["share"].values, best["phi"].values, strict=True), 1
-    ):
-        lines.append(f"{number:>3} {share:>6.1%}  {leading_species(names, phi)}")
+    for row, (share, phi) in enumerate(zip(best["share"].values, best["phi"].values, strict=True)):
+        lines.append(f"{row + 1:>3} {share:>6.1%} {found[row]:>6}  {leading_species(names, phi)}")
     return "\n".join(lines)
+
+
+def found_by(best: xr.Dataset, replicates: int) -> list[str]:
+    return [f"{count}/{replicates}" for count in best["found"].values]
+
+
+def check_of_fit(at_k: xr.Dataset) -> Iterator[str]:
+    if "observed" not in at_k:
+        return
+    commonest = np.argsort(-at_k["observed"].sel(statistic="plots").values, kind="stable")
+    common = at_k[["observed", "simulated"]].isel(species=commonest[:COMMONEST])
+    errors, names = abs(common["simulated"] / common["observed"] - 1), species_names(common)
+    described = {"plots": "numbers of plots"}
+    if model_of(at_k) != "presence":
+        described |= {"total": "totals", "where_present": "abundances where present"}
+    parts = []
+    for statistic, words in described.items():
+        error = errors.sel(statistic=statistic).fillna(1).values
+        parts.append(f"{words} within {error.max():.0%} (worst: {names[error.argmax()]})")
+    yield (
+        f"Surveys simulated from the fit give the {len(names)} most frequent species' "
+        f"{'; '.join(parts)}."
+    )
 
 
 def estimate_in_words(best: xr.Dataset) -> str:

@@ -8,15 +8,19 @@ COMMUNITIES = Part(
     {
         "theta": Declared((*_FIT, "plot", "community"), "share of each community in a plot"),
         "phi": Declared((*_FIT, "community", "species"), "share of each species in a community"),
-        "share": Declared((*_FIT, "community"), "share of all individuals in each community"),
-        "log_likelihood": Declared(_FIT, "sum of y log(theta phi) at the maximum"),
-        "aic": Declared(_FIT, "-2 log_likelihood + 2 (P(K-1) + K(S-1))"),
-        "heldout": Declared(_FIT, "mean log-probability of a held-out individual"),
-        "converged": Declared(_FIT, "whether EM stopped gaining before its limit of steps"),
+        "share": Declared((*_FIT, "community"), "mean of theta, weighted by the plots' totals"),
+        "log_likelihood": Declared(_FIT, "of all the plots, at the estimate"),
+        "aic": Declared(_FIT, "-2 log_likelihood + 2 parameters"),
+        "heldout": Declared(_FIT, "mean log-probability of a held-out plot, or individual"),
+        "converged": Declared(_FIT, "whether the estimate had stopped moving"),
         "agreement": Declared((*_FIT, "community"), "Bray-Curtis similarity to the best replicate"),
+        "found": Declared(("K", "community"), "replicates whose agreement is 0.8 or more"),
+        "clump_size": Declared((*_FIT, "species"), "mean individuals, or amount, in a clump"),
+        "heldout_shortfall": Declared(("K",), "of a held-out plot's score, below the best K's"),
+        "heldout_error": Declared(("K",), "standard error of the shortfall"),
         "stability": Declared(("K",), "mean Bray-Curtis similarity between replicates"),
         "best_replicate": Declared(("K",), "replicate with the highest likelihood"),
-        "selected_K": Declared((), "K with the lowest AIC"),
+        "selected_K": Declared((), "by held-out plots; for the paper's model, by AIC"),
     },
     identified_by="best_replicate",
 )
@@ -26,6 +30,8 @@ FOLDED = {
     **with_interval("imputed", ("plot", "species"), "counts, with the median where not surveyed"),
 }
 _PHI = ("K", "community", "species")
+CHECKED = ("observed", "simulated", "simulated_low", "simulated_high")
+_CHECK = ("K", "statistic", "species")
 POSTERIOR = Part(
     "posterior",
     {
@@ -43,6 +49,13 @@ POSTERIOR = Part(
         ),
         "phi_draws": Declared(("K", "draw", "community", "species"), "draws for folding in"),
         "alpha_draws": Declared(("K", "draw", "community"), "draws for folding in"),
+        "clump_size": Declared(("K", "species"), "mean individuals, or amount, in a clump"),
+        "clump_size_draws": Declared(("K", "draw", "species"), "draws for folding in"),
+        "clump_shape_draws": Declared(("K", "draw"), "gamma shape of a clump's amount"),
+        "clumps_mean_draws": Declared(("K", "draw"), "mean of the clumps that a plot expects"),
+        "clumps_shape_draws": Declared(("K", "draw"), "gamma shape of the clumps that it expects"),
+        "observed": Declared(_CHECK, "in the data: total, plots, and mean where present"),
+        **with_interval("simulated", _CHECK, "the same in surveys drawn from the fit"),
     },
     identified_by="phi_draws",
 )

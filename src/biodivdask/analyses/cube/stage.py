@@ -1,5 +1,6 @@
 """Trees of communities for every replicate and K, as the part `cube`."""
 
+from itertools import product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -50,22 +51,22 @@ class CubeStage(Stage):
 
     def steps(self, results: Results) -> list[Step]:
         if any(step.left for step in self.communities.steps(results)):
-            costs = [trees_cost(self.groups.tree_data, k) for _, k in self.communities.shards]
-            return [Step(TREES, costs)]
+            ks = self.communities.likely_ks(results) * self.communities.settings.replicates
+            return [Step(TREES, [trees_cost(self.groups.tree_data, k) for k in ks])]
         # With nothing left to compute, running the stage only reads its shards.
         idle = Runner(results, Resources(), Progress(False))
         run = xr.DataTree.from_dict(self.communities.run(idle, {}, None))
-        shards = [self._of_fit(run, *labels).shard for labels in self.communities.shards]
+        shards = [self._of_fit(run, *labels).shard for labels in _fitted(run)]
         test, tree = self._test(run)
         return [Step.of(TREES, shards, results), test.step(results, tree)]
 
     def run(self, runner: Runner, done: Parts, previous: xr.DataTree | None) -> Parts:
         fits, species_groups = done[COMMUNITIES.name], done[GROUPS.name]["group"].values[0]
         run = xr.DataTree.from_dict(done)
-        by_fit = {labels: self._of_fit(run, *labels) for labels in self.communities.shards}
+        by_fit = {labels: self._of_fit(run, *labels) for labels in _fitted(run)}
         runner.compute(self.groups.tree_data, [each.shard for each in by_fit.values()], TREES)
 
-        ks, load = self.communities.ks, runner.results.load
+        ks, load = fits["K"].values.tolist(), runner.results.load
         replicates, depth = fits.sizes["replicate"], max(ks[-1], len(species_groups))
         shape = replicates, depth, len(ks)
         values: dict[str, Any] = {name: np.full(shape, np.nan) for name in [*SCORES, "agreement"]}
@@ -103,6 +104,12 @@ class CubeStage(Stage):
         data, tree, _ = whole_tree(of_communities(self.groups.tree_data, self._present(theta)))
         settings = self.groups.settings.model_copy(update={"max_groups": None})
         return PermutationTest(data, content_hash(data), settings, "shuffles of communities"), tree
+
+
+def _fitted(run: xr.DataTree) -> list[tuple[int, int]]:
+    """Each replicate and K."""
+    fits = COMMUNITIES.of(run)
+    return list(product(fits["replicate"].values.tolist(), fits["K"].values.tolist()))
 
 
 def _estimate(

@@ -26,7 +26,7 @@ def predict_function(tree: Run, data: Data, sigma: int | None = None) -> xr.Data
     """
     fitted, known = fitted_rows(tree)
     groups = fitted["group"].sel(replicate=0).values[: level_of(fitted, sigma)] - 1
-    data, counts = checked_counts(new_plots(data, fitted), individuals=False)
+    data, counts = checked_counts(new_plots(data, fitted))
     matched, unknown = onto_species(data, counts, fitted)
     # Without all its species a plot has no motif, and so gets no value.
     complete = sparse.diags_array(np.isfinite(matched.sum(axis=1)), dtype=bool)

@@ -5,20 +5,19 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...data.checks import checked_counts, refuse_presence
+from ...data.checks import checked_counts
 from ...data.dataset import lazily_dense, text, without_nan
 from ...data.provenance import notes_of, with_notes
 from ...data.species import onto_species, require_recorded, unknown_note
 from ...engine.runner import Runner
 from ...errors import InputError, some
 from ..communities.folding import PlotsToFold, draws_at
-from ..communities.queries import best_labels
+from ..communities.observing import require_foldable, require_same_unit
+from ..communities.queries import best_labels, model_of
 from ..communities.variables import COMMUNITIES, POSTERIOR
 from ..groups.predicting import predict_function
 from ..groups.variables import GROUPS
 from .variables import PREDICTION
-
-FEW_CELLS = 20  # so few may all be 1 by chance
 
 
 class NewPlots:
@@ -32,15 +31,18 @@ class NewPlots:
                 "This run has no intervals to fold plots into. Run its command again with "
                 "--intervals selected; its finished fits are reused."
             )
-        self.data, self.own = checked_counts(data, individuals=self.posterior is not None)
+        self.data, self.own = checked_counts(data)
         require_recorded(self.data, fitted)
         self.fitted = fitted
         self.counts, self.unknown = onto_species(self.data, self.own, fitted)
         if not without_nan(self.counts).nnz:
             raise InputError("No plot holds a species of the run.")
         if self.posterior is not None:
-            if self.own.nnz > FEW_CELLS:
-                refuse_presence(without_nan(self.own))
+            self.model = model_of(self.posterior)
+            require_foldable(self.data, self.own, self.model)
+            if self.model == "amounts":
+                means = self.posterior["observed"].sel(statistic="where_present").values[0]
+                require_same_unit(self.data, self.counts, self.posterior.attrs["units"], means)
             sampled = self.posterior["K"].values.tolist()
             fits = COMMUNITIES.find(run)
             chosen = None if fits is None else best_labels(fits)["K"]
@@ -59,8 +61,8 @@ class NewPlots:
         coords = {"plot": self.data["plot"].values}
         coords["unknown_species"] = text(self.data["species"].values[unknown])
         if self.posterior is not None and self.k:
-            phi, alpha = draws_at(self.posterior, self.k)
-            theta, imputed = PlotsToFold(self.counts, seed).fold(runner, phi, alpha)
+            draws = draws_at(self.posterior, self.k)
+            theta, imputed = PlotsToFold(self.counts, self.model, seed).fold(runner, draws)
             values |= theta | {name: lazily_dense(matrix) for name, matrix in imputed.items()}
             coords |= {"K": np.array(self.k), "community": np.arange(1, self.k + 1)}
             if imputed:

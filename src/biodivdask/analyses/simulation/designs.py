@@ -14,13 +14,17 @@ from ...engine.publishing import working_in, writable_store
 from ...engine.resources import Resources
 from ...engine.runner import Runner
 from ...errors import InputError
+from ...methods.mixture.clumps.model import Parameters
+from ...methods.simulation.clumps import FittedClumps
 from ...methods.simulation.mixtures import FittedMixture, Gradient
 from ...methods.simulation.trees import EXPERIMENTS, FittedTree, Virtual
 from ...progress import Progress
 from ...store.runs import open_stored, publish
 from ...store.schema import DATA
-from ..communities.queries import best_fit
-from ..communities.variables import COMMUNITIES
+from ..communities.folding import draws_at
+from ..communities.queries import best_fit, has_intervals, model_of
+from ..communities.settings import PAPER
+from ..communities.variables import COMMUNITIES, POSTERIOR
 from ..groups.queries import fitted_model, selected_groups
 from ..groups.variables import GROUPS
 from .settings import Simulation
@@ -94,16 +98,29 @@ def _power(settings: Simulation, run: xr.DataTree) -> Work:
 def _power_of_communities(settings: Simulation, run: xr.DataTree) -> Work:
     if COMMUNITIES.find(run) is None:
         return {}
-    theta, phi = (best_fit(run)[name].values.astype(float) for name in ("theta", "phi"))
-    k, species = phi.shape
-    if k == 1:
+    best, truth = best_fit(run), _fitted_truth(run)
+    if truth.k == 1:
         return {}
-    totals = without_nan(sparse_counts(DATA.of(run))).sum(axis=1).astype(np.int64)
-    ks = settings.k or range(k - 1, min(k + 1, species) + 1)
-    truth, varied = FittedMixture(theta, phi, totals), _efforts(settings, len(theta), fewest=ks[-1])
+    ks = settings.k or range(truth.k - 1, min(truth.k + 1, best.sizes["species"]) + 1)
+    varied = _efforts(settings, best.sizes["plot"], fewest=ks[-1])
     trials = MixtureTrials(truth, varied, settings.replicates or 10, settings.seed)
     trials.check(ks)
     return {MIXTURE_TRIALS.name: partial(trials.run, ks=ks)}
+
+
+def _fitted_truth(run: xr.DataTree) -> FittedMixture | FittedClumps:
+    best = best_fit(run)
+    if (model := model_of(best)) == PAPER:
+        theta, phi = (best[name].values.astype(float) for name in ("theta", "phi"))
+        totals = without_nan(sparse_counts(DATA.of(run))).sum(axis=1).astype(np.int64)
+        return FittedMixture(theta, phi, totals)
+    if not has_intervals(best):
+        raise InputError(
+            "This run has no intervals at its selected K to simulate from. Run its command again "
+            "with --intervals selected; its finished fits are reused."
+        )
+    draws = draws_at(POSTERIOR.of(run), best.sizes["community"])
+    return FittedClumps(Parameters.from_arrays(draws).mean(), model)
 
 
 def _power_of_groups(settings: Simulation, run: xr.DataTree) -> Work:

@@ -8,6 +8,8 @@ import xarray as xr
 
 from ...display.text import text_table
 from ...methods.simulation.mixtures import RECOVERED
+from ..communities.queries import model_of
+from ..communities.settings import PAPER
 from .variables import MIXTURE_TRIALS, SETTINGS_ATTRIBUTE, TREE_TRIALS, VARIED
 
 
@@ -65,8 +67,9 @@ def _groups(trials: xr.Dataset) -> list[str]:
 
 def _communities(trials: xr.Dataset) -> list[str]:
     k, count = int(trials["true_K"]), f"{{}}/{trials.sizes['replicate']}"
+    rule = "AIC" if model_of(trials) == PAPER else "held-out"
     columns = {
-        f"AIC chooses {k}": ((trials["selected_K"] == k).sum("replicate"), count),
+        f"{rule} chooses {k}": ((trials["selected_K"] == k).sum("replicate"), count),
         "recovered": (trials["recovered"].sum("replicate"), count),
         "similarity": (trials["similarity"].median("replicate"), "{:.2f}"),
     }
@@ -79,7 +82,8 @@ def _communities(trials: xr.Dataset) -> list[str]:
         columns[f"{name} width"] = (high - low).mean(over), "{:.3g}"
         columns[f"{name} covered"] = covered.where(trials[f"true_{name}"] > 0).mean(over), "{:.0%}"
     blocks = [
-        f"Communities, among K = {', '.join(map(str, trials['K'].values))}. They are recovered if "
+        f"Communities, under the model {model_of(trials)!r}, "
+        f"among K = {', '.join(map(str, trials['K'].values))}. They are recovered if "
         f"at K = {k} each has a partner of similarity {RECOVERED} or more; shown is the median of "
         "the worst. Coverage is of the shares above 0.\n" + _by_case(trials, columns)
     ]

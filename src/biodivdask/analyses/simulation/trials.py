@@ -12,10 +12,13 @@ from ...engine.runner import Runner
 from ...engine.shards import Shard, content_hash
 from ...errors import InputError
 from ...limits import require_within
+from ...methods.mixture.clumps.choice import choose
 from ...methods.mixture.model import Mixture
+from ...methods.simulation.clumps import FittedClumps, clump_trial
 from ...methods.simulation.clustering import METHODS, clustering_trial
 from ...methods.simulation.mixtures import RECOVERED, Gradient, fit_trial, interval_trial
 from ...store.schema import Declared, Part
+from ..communities.settings import PAPER
 from .shards import TREES_IN_A_SHARD, mixture_shard, tree_shards
 from .variables import CLUSTERING, FIT_SCORES, INTERVALS, MIXTURE_TRIALS, TREE_TRIALS
 
@@ -68,10 +71,10 @@ class MixtureTrials(_Trials):
             raise InputError(f"K = {ks[-1]} cannot be fitted to {fewest} plots.")
 
     def run(self, runner: Runner, ks: Sequence[int], compare: bool = False) -> xr.Dataset:
+        by_clumps = isinstance(self.truth, FittedClumps)
+        trial = clump_trial if by_clumps else fit_trial
         fits = {
-            k: [
-                self._shard(fit_trial, case | {"k": k}, replicate) for case, replicate in self._rows
-            ]
+            k: [self._shard(trial, case | {"k": k}, replicate) for case, replicate in self._rows]
             for k in ks
         }
         runner.compute(self.truth, [shard for at_k in fits.values() for shard in at_k], "fits")
@@ -82,12 +85,18 @@ class MixtureTrials(_Trials):
         }
         values["similarity"] = _stacked(runner, true_fits, "similarity")
         values["recovered"] = values["similarity"] >= RECOVERED
-        values["selected_K"] = np.array(ks)[values["aic"].argmin(axis=1)]
+        if by_clumps:
+            values["selected_K"] = np.array(
+                [_by_heldout(runner, fits, row) for row in range(len(true_fits))]
+            )
+        else:
+            values["selected_K"] = np.array(ks)[values["aic"].argmin(axis=1)]
         coords: dict[str, Any] = {"K": list(ks), "true_K": self.truth.k}
         if isinstance(self.truth, Gradient) and len(self.varied["plots"]) == 1:
             values |= self._intervals(runner, true_fits)
             coords["community"] = np.arange(1, self.truth.k + 1)
         trials = self._assembled(MIXTURE_TRIALS, values, **coords)
+        trials.attrs["model"] = self.truth.model if by_clumps else PAPER
         return trials.merge(self._clustering(runner, true_fits)) if compare else trials
 
     @property
@@ -118,6 +127,11 @@ class MixtureTrials(_Trials):
         runner.compute(self.truth, shards, "clusterings")
         values = {name: _stacked(runner, shards, name) for name in CLUSTERING.variables}
         return CLUSTERING.build(values, {"method": text(METHODS)})
+
+
+def _by_heldout(runner: Runner, fits: Mapping[int, list[Shard]], row: int) -> int:
+    scores = {k: runner.results.load(at_k[row].name, "by_plot")[None] for k, at_k in fits.items()}
+    return choose(scores, np.arange(scores[min(scores)].size)).selected
 
 
 def _stacked(runner: Runner, shards: list[Shard], name: str) -> np.ndarray:

@@ -1,23 +1,30 @@
 """How the numba kernels are compiled and cached."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, wraps
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
+from numba import extending, types
 
 from ...source import code_hash
 
+F = TypeVar("F", bound=Callable[..., Any])
+
+overload_method: Callable[..., Any] = extending.overload_method  # its hints omit the options
 inlined: Callable[..., Any] = numba.njit(inline="always", error_model="numpy")
+helper: Callable[..., Any] = numba.njit(error_model="numpy")
 # For a helper that makes no array. It then counts no references to those that it is given, which
 # numba would otherwise do at every call, with atomic instructions.
 borrowing: Callable[..., Any] = numba.njit(  # type: ignore[call-overload]  # stubs omit _nrt
     forceinline=True, _nrt=False, error_model="numpy"
 )
+# The same, for one that is long or seldom called.
+apart: Callable[..., Any] = numba.njit(_nrt=False, error_model="numpy")  # type: ignore[call-overload]
 
 
 def kernel(function: Any) -> Callable[..., Any]:
@@ -28,15 +35,38 @@ def kernel(function: Any) -> Callable[..., Any]:
     """
 
     @cache
-    def variant(dtypes: tuple[np.dtype, ...]) -> Any:
-        code = code_hash(function.__module__)
-        identity = repr((dtypes, code, get_host_cpu_features().flatten()))
+    def variant(kinds: tuple[np.dtype | type, ...]) -> Any:
+        classes = [kind for kind in kinds if isinstance(kind, type)]
+        code = [code_hash(owner.__module__) for owner in (function, *classes)]
+        identity = repr((kinds, code, get_host_cpu_features().flatten()))
         named = FunctionType(function.__code__, function.__globals__)
         named.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:12]
         return numba.njit(named, nogil=True, cache=True, error_model="numpy")
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        return variant(tuple(a.dtype for a in arguments if isinstance(a, np.ndarray)))(*arguments)
+        return variant(tuple(_kinds(arguments)))(*arguments)
 
     return call
+
+
+def _kinds(arguments: tuple[Any, ...]) -> Iterator[np.dtype | type]:
+    for argument in arguments:
+        if isinstance(argument, np.ndarray):
+            yield argument.dtype
+        elif isinstance(argument, tuple):
+            if hasattr(argument, "_fields"):
+                yield type(argument)
+            yield from _kinds(argument)
+
+
+def in_kernels(method: F) -> F:
+    """Marks a protocol's method. Kernels can then call it on any named tuple that has it."""
+
+    @wraps(method)
+    def find(self: Any, *arguments: Any) -> Any:
+        return getattr(self.instance_class, method.__name__)
+
+    options = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
+    overload_method(types.BaseNamedTuple, method.__name__, strict=False, jit_options=options)(find)
+    return method

@@ -8,7 +8,7 @@ fixed order, so a result does not depend on the width of the hardware's vectors.
 import math
 import operator
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -159,32 +159,108 @@ def store_bytes(typing: Any, rows: Any, row: Any, vector: Any) -> Any:
     return types.void(rows, row, vector), build
 
 
+def _reducing(instruction: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        joined = partial(instruction, builder)
+        values = reduce(joined, cgutils.unpack_tuple(builder, args[0]))
+        while half := values.type.count // 2:
+            low = _shuffle(builder, values, list(range(half)))
+            high = _shuffle(builder, values, list(range(half, 2 * half)))
+            values = joined(low, high)
+        return builder.extract_element(values, _INT32(0))
+
+    return build
+
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
 @intrinsic
 def total(typing: Any, vector: Any) -> Any:
+    return vector.scalar(vector), _reducing(ir.IRBuilder.fadd)
+
+
+@intrinsic
+def highest(typing: Any, vector: Any) -> Any:
+    return vector.scalar(vector), _reducing(_greater)
+
+
+@intrinsic
+def load_like(typing: Any, vector: Any, floats: Any, first: Any) -> Any:
+    """As many values as `vector` has, from any place in a flat array."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sums = reduce(builder.fadd, cgutils.unpack_tuple(builder, args[0]))
-        while half := sums.type.count // 2:
-            low = _shuffle(builder, sums, list(range(half)))
-            high = _shuffle(builder, sums, list(range(half, 2 * half)))
-            sums = builder.fadd(low, high)
-        return builder.extract_element(sums, _INT32(0))
+        data = context.make_array(signature.args[1])(context, builder, args[1]).data
+        at = builder.bitcast(builder.gep(data, [args[2]]), args[0].type.as_pointer())
+        return builder.load(at, align=4)
+
+    return vector(vector, floats, first), build
+
+
+@intrinsic
+def width(typing: Any, vector: Any) -> Any:
+    return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.width)
+
+
+@intrinsic
+def running_total(typing: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        parts: list[Any] = []
+        for sums in cgutils.unpack_tuple(builder, args[0]):
+            length = sums.type.count
+            for shift in (2**power for power in range(length.bit_length() - 1)):
+                # A shift that brings in zeros would stall AMD's processors, so rotate and mask.
+                rotated = _shuffle(builder, sums, [(i - shift) % length for i in range(length)])
+                kept = sums.type([float(i >= shift) for i in range(length)])
+                sums = _call(builder, "fmuladd", rotated, kept, sums)
+            if parts:
+                sums = builder.fadd(sums, _shuffle(builder, parts[-1], [length - 1] * length))
+            parts.append(sums)
+        return cgutils.pack_array(builder, parts)
+
+    return vector(vector), build
+
+
+@intrinsic
+def last(typing: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        part = cgutils.unpack_tuple(builder, args[0])[-1]
+        return builder.extract_element(part, _INT32(part.type.count - 1))
 
     return vector.scalar(vector), build
 
 
+@intrinsic
+def count_below(typing: Any, vector: Any, limit: Any) -> Any:
+    """The number of lanes that are below the limit, which is a number or a vector."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        below = _lanewise(lambda builder, a, b: builder.fcmp_ordered("<", a, b))
+        masks = below(context, builder, vector(vector, limit), args)
+        counts = []
+        for mask in cgutils.unpack_tuple(builder, masks):
+            ones = builder.ctpop(builder.bitcast(mask, ir.IntType(mask.type.count)))
+            resized = builder.zext if mask.type.count <= 64 else builder.trunc
+            counts.append(resized(ones, ir.IntType(64)))
+        return reduce(builder.add, counts)
+
+    return types.int64(vector, limit), build
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    """One of LLVM's own functions on vectors."""
+    kind = vectors[0].type
+    function = cgutils.get_or_insert_function(
+        builder.module,
+        ir.FunctionType(kind, [kind] * len(vectors)),
+        f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}",
+    )
+    return builder.call(function, vectors)
+
+
 def _calling(name: str) -> Callable[..., Any]:
-    """Build a call of one of LLVM's own functions on vectors."""
-
-    def call(builder: Any, *vectors: Any) -> Any:
-        kind = vectors[0].type
-        function = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(kind, [kind] * len(vectors)),
-            f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}",
-        )
-        return builder.call(function, vectors)
-
-    return _lanewise(call)
+    return _lanewise(lambda builder, *vectors: _call(builder, name, *vectors))
 
 
 @intrinsic
@@ -223,13 +299,49 @@ def _exponent(typing: Any, vector: Any) -> Any:
 
 
 @inlined
-def x_log_x(x: Any) -> Any:
-    """x log x for x >= 0, to about six digits, from the series for artanh."""
+def quick_log(x: Any) -> Any:
+    """To about six digits, from the series for artanh. Finite at 0."""
     mantissa, exponent = _mantissa(x), _exponent(x)
     z = (mantissa - 1) / (mantissa + 1)
     square = z * z
     series = multiply_add(multiply_add(square, 2 / 5, 2 / 3), square, 2)
-    return x * multiply_add(exponent, np.log(2), z * series)
+    return multiply_add(exponent, np.log(2), z * series)
+
+
+@inlined
+def x_log_x(x: Any) -> Any:
+    return x * quick_log(x)
+
+
+@intrinsic
+def square_root(typing: Any, vector: Any) -> Any:
+    return vector(vector), _calling("sqrt")
+
+
+@intrinsic
+def _rounded(typing: Any, vector: Any) -> Any:
+    return vector(vector), _calling("rint")
+
+
+@intrinsic
+def _power_of_two(typing: Any, whole: Any) -> Any:
+    def as_exponent(builder: Any, x: Any) -> Any:
+        integers = ir.VectorType(_INT32, x.type.count)
+        bias, mantissa_bits = (integers([n] * integers.count) for n in (127, 23))
+        biased = builder.add(builder.fptosi(x, integers), bias)
+        return builder.bitcast(builder.shl(biased, mantissa_bits), x.type)
+
+    return whole(whole), _lanewise(as_exponent)
+
+
+@inlined
+def quick_exp(x: Any) -> Any:
+    """To about six digits, for float32 between -87 and 87."""
+    twos = _rounded(x * (1 / np.log(2)))
+    rest = multiply_add(twos, -np.log(2), x)
+    series = multiply_add(multiply_add(rest, 1 / 720, 1 / 120), rest, 1 / 24)
+    series = multiply_add(multiply_add(series, rest, 1 / 6), rest, 1 / 2)
+    return multiply_add(multiply_add(series, rest, 1), rest, 1) * _power_of_two(twos)
 
 
 def _define(function: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
@@ -248,7 +360,7 @@ _define(operator.add, ir.IRBuilder.fadd)
 _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
-_define(np.maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_define(np.maximum, _greater)
 _define(np.minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 

@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 SAME = 0.5  # the least similarity at which a community of another run is the same one
+FOUND = 0.8  # the least at which a replicate has found the best replicate's community
 
 
 def similarities(reference: np.ndarray, phi: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 
 class Tally(NamedTuple):
-    """Counts, and the species that were not surveyed. Many plots share one such gap."""
+    """Counts or amounts, and the species that were not surveyed. Many plots share one such gap."""
 
     counts: sparse.csr_array
     gap: np.ndarray  # of each plot; 0 is none
@@ -29,7 +29,9 @@ class Tally(NamedTuple):
             gap[plot] = numbers.setdefault(species.tobytes(), len(numbers))
         number, first = np.unique(gap, return_index=True)
         rows = [sparse.csr_array((1, matrix.shape[1])), missing[first[number > 0]]]
-        return cls(counts.astype(np.int64), gap, sparse.vstack(rows, format="csr"))
+        whole = np.all((counts.data == np.floor(counts.data)) & (counts.data < 2**53))
+        values = counts.astype(np.int64 if whole else np.float64)
+        return cls(values, gap, sparse.vstack(rows, format="csr"))
 
     def rows(self, plots: np.ndarray | slice) -> "Tally":
         used, gap = np.unique(np.append(0, self.gap[plots]), return_inverse=True)

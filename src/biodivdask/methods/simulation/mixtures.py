@@ -90,14 +90,16 @@ def interval_trial(
 ) -> dict[str, Any]:
     """The posterior at the true K, in the order of the true communities."""
     trial, rng = truth.draw(seeds, **case), np.random.default_rng([*seeds, 2])
-    pooled = pool(trial.phi, [run_chains(trial.tally, start, PRIORS["learned"], None, rng)])
-    folded = fold_in(Independent(trial.tally), *pooled.kept(), rng)
+    draws = run_chains(trial.tally, start, PRIORS["learned"], None, rng)
+    pooled = pool(trial.phi, [{name: draws[name] for name in ("phi", "alpha")}])
+    kept = pooled.kept()
+    folded = fold_in(Independent(trial.tally), kept["phi"], kept["alpha"], rng)
     phi_low, phi_high = pooled.phi_interval()
     return {
         "theta": folded["theta"],
         "theta_low": folded["theta_low"],
         "theta_high": folded["theta_high"],
-        "phi": pooled.mean_phi(),
+        "phi": pooled.mean("phi"),
         "phi_low": phi_low,
         "phi_high": phi_high,
         "true_theta": trial.theta,

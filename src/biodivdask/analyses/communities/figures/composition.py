@@ -3,29 +3,39 @@
 from itertools import pairwise
 
 import numpy as np
+import xarray as xr
 from matplotlib.collections import LineCollection
 
 from ....display.palette import BLUE, FAINT, INK
 from ....display.style import Figure, panels, short, styled, whole_ticks
 from ....display.text import species_names
 from ....methods.mixture.align import similarities
+from ....methods.mixture.clumps.choice import ERRORS
 from ....store.schema import Run, opened
 from ..queries import best_fit, has_intervals
 from ..variables import COMMUNITIES
+from ..words import words_of
 from .colours import colours
 
 
 @styled
 def choice_of_k(run: Run) -> Figure:
-    """AIC, the held-out score and the restarts' agreement at each K."""
+    """What chooses K, and the restarts' agreement, at each K."""
     fits = COMMUNITIES.of(run)
     ks, aic, heldout = fits["K"].values, fits["aic"] - fits["aic"].min(), fits["heldout"]
-    figure, axes = panels(3, 3, 2.6)
-    curves = [
-        ("AIC above the best (lower is better)", aic, aic.min("replicate")),
-        ("Held-out log-probability (higher is better)", heldout, heldout.mean("replicate")),
-        ("Agreement between restarts", None, fits["stability"]),
-    ]
+    curves: list[tuple[str, xr.DataArray | None, xr.DataArray]]
+    if "heldout_shortfall" in fits:
+        figure, axes = panels(2, 2, 2.6)
+        shortfall = fits["heldout_shortfall"]
+        axes[0].errorbar(ks, shortfall, ERRORS * fits["heldout_error"], fmt="none", color=BLUE)
+        curves = [("Held-out log-probability, below the best", None, shortfall)]
+    else:
+        figure, axes = panels(3, 3, 2.6)
+        curves = [
+            ("AIC above the best (lower is better)", aic, aic.min("replicate")),
+            ("Held-out log-probability (higher is better)", heldout, heldout.mean("replicate")),
+        ]
+    curves.append(("Agreement between restarts", None, fits["stability"]))
     for panel, (title, each, line) in zip(axes, curves, strict=True):
         if each is not None:
             panel.plot(ks, each.values.T, ".", color=FAINT, markersize=3)
@@ -33,7 +43,7 @@ def choice_of_k(run: Run) -> Figure:
         panel.axvline(int(fits["selected_K"]), color=INK, linestyle=":", linewidth=1)
         panel.set(title=title, xlabel="K")
         whole_ticks(panel)
-    axes[2].set_ylim(0, 1.03)
+    axes[-1].set_ylim(0, 1.03)
     return figure
 
 
@@ -85,5 +95,5 @@ def profiles(run: Run, k: int | None = None, top: int = 7) -> Figure:
             title=f"{row + 1}: {best['share'].values[row]:.0%} of all", ylim=(top - 0.4, -0.6)
         )
         whole_ticks(panel, 4)
-    figure.supxlabel("Share of the community's individuals (%)", fontsize=9)
+    figure.supxlabel(f"Share of the community's {words_of(best).whole} (%)", fontsize=9)
     return figure

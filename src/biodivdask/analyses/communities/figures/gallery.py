@@ -11,7 +11,8 @@ from ....data.variables import plot_variable_names, positions, variables_like
 from ....display.exhibits import Exhibit, View
 from ....errors import InputError
 from ....store.schema import DATA
-from ..queries import best_fit
+from ..queries import best_fit, model_of
+from ..settings import PAPER
 from ..variables import COMMUNITIES
 from .composition import choice_of_k, profiles, splits
 from .maps import maps
@@ -30,7 +31,10 @@ def gallery(run: xr.DataTree, view: View) -> Iterator[Exhibit]:
         caption = f"Shares along {variable}, with 95% intervals where the run has them."
         yield Exhibit.of(along, run, caption, variable=variable, k=k)
     if COMMUNITIES.of(run).sizes["K"] > 1:
-        caption = "Grey dots are restarts, and the dotted line is the K that AIC chooses."
+        if model_of(COMMUNITIES.of(run)) == PAPER:
+            caption = "Grey dots are restarts, and the dotted line is the K that AIC chooses."
+        else:
+            caption = "Bars are two standard errors. The smallest K whose bar reaches 0 is chosen."
         yield Exhibit.of(choice_of_k, run, caption)
         caption = "Each community is joined to the nearest at the K before. Areas show shares."
         yield Exhibit.of(splits, run, caption)

@@ -29,10 +29,10 @@ def add_community(cells: PackedTally, mixture: Mixture, rng: np.random.Generator
     )
 
 
-def closest_pairs(cells: PackedTally, mixture: Mixture, among: int) -> np.ndarray:
+def closest_pairs(plot_totals: np.ndarray, mixture: Mixture, among: int) -> np.ndarray:
     """Pairs of the first `among` communities, by what merging them would lose before any refit."""
-    sizes = mixture.sizes(cells.plot_totals)
-    by_plot, by_species = mixture.theta * cells.plot_totals[:, None], mixture.phi * sizes
+    sizes = mixture.sizes(plot_totals)
+    by_plot, by_species = mixture.theta * plot_totals[:, None], mixture.phi * sizes
     loss = _pooling(sizes[None, :]) - _pooling(by_species) - _pooling(by_plot)
     pairs = np.triu_indices(among, 1)
     return np.transpose(pairs)[np.argsort(loss[pairs], kind="stable")]

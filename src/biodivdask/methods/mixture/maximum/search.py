@@ -25,7 +25,7 @@ MERGES_TRIED = 3
 
 def explore(tally: Tally, k: int, rng: np.random.Generator) -> np.ndarray:
     """Find phi from nothing. A large table is searched on growing samples of its plots."""
-    plots, species = tally.counts.shape
+    plots = len(tally.gap)
     sizes = [plots]
     while sizes[0] / plots * tally.counts.nnz > FIRST_SAMPLE and sizes[0] > 100 * k:
         sizes.insert(0, sizes[0] // GROWTH)
@@ -33,10 +33,20 @@ def explore(tally: Tally, k: int, rng: np.random.Generator) -> np.ndarray:
     if len(sizes) > 1:
         sizes.pop()  # `improve` will have all the plots
     samples = [PackedTally(tally.rows(shuffled[:size])) for size in sizes]
-    phi = anneal(samples[0], rng.integers(k, size=species), k, rng, hottest=0.2, sweeps=60).phi
+    phi = _annealed(samples[0], k, rng).phi
     for sample in samples:
         phi = improve(sample, phi, rng).phi
     return phi
+
+
+def first_guess(cells: PackedTally, k: int, rng: np.random.Generator) -> np.ndarray:
+    """phi at a peak, with no search for a higher one."""
+    return climb(cells, _annealed(cells, k, rng), SEARCHING, STEPS).mixture.phi
+
+
+def _annealed(cells: PackedTally, k: int, rng: np.random.Generator) -> Mixture:
+    home = rng.integers(k, size=len(cells.species_totals))
+    return anneal(cells, home, k, rng, hottest=0.2, sweeps=60)
 
 
 def improve(cells: PackedTally, phi: np.ndarray, rng: np.random.Generator) -> Mixture:
@@ -80,7 +90,8 @@ def _swap_communities(
         mixture = add_community(cells, mixture, rng)
     mixture = climb(cells, blur(cells, mixture), SEARCHING, 20).mixture
     while mixture.k > k:
-        pairs = closest_pairs(cells, mixture, among=mixture.k - added if keep_new else mixture.k)
+        among = mixture.k - added if keep_new else mixture.k
+        pairs = closest_pairs(cells.plot_totals, mixture, among)
         trials = (
             climb(cells, blur(cells, merge(cells, mixture, *pair)), SEARCHING, 6)
             for pair in pairs[:MERGES_TRIED]

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...compiled.kernels import inlined, kernel
-from ...compiled.lanes import f32, indicator, load, load_bytes, multiply_add, store, store_bytes
+from ...compiled.kernels import kernel
+from ...compiled.lanes import indicator, load, load_bytes, multiply_add, store, store_bytes
+from ...compiled.randoms import fill_uniform
 
 LANES = 16  # chains side by side
 BUFFERED = 256  # individuals whose random numbers are made at once
@@ -52,7 +53,7 @@ def reassign_individuals(
                 store(v.weight, c, one)
         for i in range(individuals.starts[plot], individuals.starts[plot + 1]):
             if used == BUFFERED:
-                _fill_uniform(uniforms, np.uint64(seed + i * LANES))
+                fill_uniform(uniforms, np.uint64(seed + i * LANES))
                 used = 0
             here, species = plot * k, np.int64(individuals.species[i]) * k
             was, total, number = load_bytes(individuals.community, i), zero, zero
@@ -71,19 +72,6 @@ def reassign_individuals(
                 store(v.of_species, species + c, load(v.of_species, species + c) + placed)
             store_bytes(individuals.community, i, chosen)
             used += 1
-
-
-@inlined
-def _fill_uniform(uniforms: np.ndarray, counter: Any) -> None:
-    """SplitMix64, which unlike NumPy's generators runs in vectors. Never 0 or 1."""
-    half = len(uniforms) // 2
-    for i in range(half):
-        bits = (counter + np.uint64(i)) * np.uint64(0x9E3779B97F4A7C15)
-        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        bits ^= bits >> np.uint64(31)
-        uniforms[i] = (f32(np.int32(bits >> np.uint64(41))) + f32(0.5)) * f32(2**-23)
-        uniforms[half + i] = (f32(np.int32(bits & np.uint64(2**23 - 1))) + f32(0.5)) * f32(2**-23)
 
 
 @kernel

@@ -9,6 +9,7 @@ Where species were not surveyed, proportions are theta phi / q, and the division
 order about the pair's pooled counts. Given those, unchanged plots still have no expected change.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -51,12 +52,22 @@ def differences(before: PairedCounts, after: PairedCounts, pairs: int) -> Differ
         counts = tally.counts - tally.counts * lacking[survey.pair]
         totals = counts.sum(axis=1)
         pooled += (survey.by_pair(pairs) > 0) @ counts
-        proportions = sparse.diags_array(1 / totals.clip(1)) @ counts
+        proportions = sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ counts
         means.append(survey.by_pair(pairs, totals > 0) @ proportions)
     lacking.data[:] = np.nan
     _, gap, unsurveyed = Tally.of(lacking)
     comparable = (means[0].sum(axis=1) > 0) & (means[1].sum(axis=1) > 0)
     return Differences(means[1] - means[0], pooled, gap, unsurveyed, comparable)
+
+
+def occurrences(draws: Mapping[str, np.ndarray]) -> np.ndarray:
+    """For presence: each species' share of those seen on a plot of one community, by draw.
+
+    That is what the proportions measure. phi is of clumps, which a common species has many of.
+    """
+    shape, mean = (draws[f"clumps_{name}"][:, None, None] for name in ("shape", "mean"))
+    seen = -np.expm1(-shape * np.log1p(draws["phi"] * mean / shape))
+    return seen / seen.sum(axis=2, keepdims=True)
 
 
 def regional_change(
@@ -96,7 +107,7 @@ def _unmixed(
     """Each pair's change under the first phi, and the sum of their changes under each."""
     weighted = phi / (theta @ phi[0])
     inverse = np.linalg.pinv(weighted @ phi.mT, hermitian=True) @ weighted  # gives theta / q
-    own = (pooled @ inverse[0].T).clip(ROUNDING)
+    own = (pooled @ inverse[0].T).clip(ROUNDING * pooled.sum(axis=1)[:, None])
     own /= own.sum(axis=1, keepdims=True)
     changes = sparse.diags_array(own @ phi[0].sum(axis=1)) @ changes
     rescaling = changes @ inverse.sum(axis=1).T  # zero if every species was surveyed

@@ -36,8 +36,12 @@ def fold_in(
             expected = density[plot] * np.einsum("ckl,ckl->cl", shares[plot], chains.phi[species])
             theta[:, :, batch, draw] = shares
             imputed[:, batch, draw] = observed.impute(expected, rng)
-    theta_draws = theta.reshape(*theta.shape[:2], len(phi) * DRAWS_EACH)
-    imputed_draws = imputed.reshape(len(plot), len(phi) * DRAWS_EACH)
+    draws = len(phi) * DRAWS_EACH
+    return summarised(theta.reshape(*theta.shape[:2], draws), imputed.reshape(len(plot), draws))
+
+
+def summarised(theta_draws: np.ndarray, imputed_draws: np.ndarray) -> dict[str, np.ndarray]:
+    """Draws are the last axis."""
     theta_low, theta_high = interval(theta_draws, -1).astype(np.float32)
     low, high, middle = np.quantile(imputed_draws, [*INTERVAL, 0.5], axis=-1, method="inverted_cdf")
     return {

@@ -9,6 +9,7 @@ import numpy as np
 from ..align import match
 from .diagnostics import INTERVAL, rhat
 
+DRAWS = 64  # kept from each chain, however long it runs
 KEPT = 192  # draws that later plots are folded into
 APART = 0.005  # the least Bray-Curtis distance between two solutions' versions of a community
 COMMON = 0.01  # shares of phi; the diagnostics of smaller ones are mostly noise
@@ -23,18 +24,21 @@ def interval(draws: np.ndarray, axis: Any) -> np.ndarray:
 class Pooled(NamedTuple):
     """Draws by chain and time, of the chains that found one solution."""
 
-    phi: np.ndarray
-    alpha: np.ndarray
+    draws: dict[str, np.ndarray]  # phi, alpha, and any of the model's own
     chains: int  # that were run
 
-    def kept(self) -> tuple[np.ndarray, np.ndarray]:
-        """The draws of phi and alpha that plots are folded into."""
-        shape = self.alpha.shape[:2]
-        at = np.unravel_index(np.linspace(0, math.prod(shape) - 1, KEPT, dtype=int), shape)
-        return self.phi[at], self.alpha[at]
+    @property
+    def phi(self) -> np.ndarray:
+        return self.draws["phi"]
 
-    def mean_phi(self) -> np.ndarray:
-        return self.phi.mean(axis=(0, 1), dtype=float)
+    def kept(self) -> dict[str, np.ndarray]:
+        """The draws that plots are folded into."""
+        shape = self.phi.shape[:2]
+        at = np.unravel_index(np.linspace(0, math.prod(shape) - 1, KEPT, dtype=int), shape)
+        return {name: draws[at] for name, draws in self.draws.items()}
+
+    def mean(self, name: str) -> np.ndarray:
+        return self.draws[name].mean(axis=(0, 1), dtype=float)
 
     def phi_interval(self) -> np.ndarray:
         by_community = self.phi.transpose(2, 0, 1, 3)  # one at a time, to spare memory
@@ -43,18 +47,19 @@ class Pooled(NamedTuple):
 
 def has_mixed(reference: np.ndarray, start: dict[str, np.ndarray]) -> bool:
     pooled = pool(reference, [start])
-    common = pooled.phi[:, :, pooled.mean_phi() > COMMON]
+    common = pooled.phi[:, :, pooled.mean("phi") > COMMON]
     return not np.any(rhat(common) > MOST_RHAT)
 
 
 def pool(reference: np.ndarray, starts: Sequence[dict[str, np.ndarray]]) -> Pooled:
     """The solution of the first start's chains, with its communities in the reference's order."""
-    phi, alpha = (np.concatenate([start[name] for start in starts]) for name in ("phi", "alpha"))
+    draws = {name: np.concatenate([start[name] for start in starts]) for name in starts[0]}
+    phi, alpha = draws["phi"], draws["alpha"]
     for at in np.ndindex(phi.shape[:2]):
         order, _ = match(reference, phi[at])
         phi[at], alpha[at] = phi[at][order], alpha[at][order]
     alike = _one_solution(phi, first=len(starts[0]["phi"]))
-    return Pooled(phi[alike], alpha[alike], chains=len(phi))
+    return Pooled({name: values[alike] for name, values in draws.items()}, chains=len(phi))
 
 
 def _one_solution(phi: np.ndarray, first: int) -> np.ndarray:

@@ -12,9 +12,8 @@ from .assignments import LANES
 from .chains import Chains, deep_plots
 from .concentration import count_tables, draw_concentration, log_gamma
 from .overrelaxation import overrelax
-from .pooling import has_mixed
+from .pooling import DRAWS, has_mixed
 
-DRAWS = 64  # kept from each chain, however long it runs
 FEWEST_SWEEPS, MOST_SWEEPS = 1024, 8192
 EFFORT = 7e9  # individuals x K x sweeps, beyond which the sweeps no longer double
 LEARN_EVERY = 8  # sweeps; learning the priors costs about as much as three

@@ -1,0 +1,1 @@
+"""How each model is fitted: the paper's by its maximum, and the others by chains of clumps."""

@@ -1,0 +1,111 @@
+"""The clump models: a search and chain for each replicate, and K by held-out plots."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ....engine.shards import Cost, Shard, content_hash
+from ....methods.mixture.align import FOUND
+from ....methods.mixture.clumps import posterior
+from ....methods.mixture.clumps.choice import Choice, choose, first_to_try, next_to_try
+from ....methods.mixture.clumps.model import STORED
+from ....methods.mixture.clumps.replicate import work
+from ....store.shards import Results
+from ..fits import ranked_replicates
+from ..fitting import Fitting
+from ..settings import Sweep, most_k
+from ..shards.clumps import Placed, chains, check, search, sweep_seconds
+
+GUESSED_K = (8, 10, 11, 12, 16)  # as for a forest
+_CHAINS, _CHECK = 2, 3  # keep their random streams apart
+
+
+class ByClumps(Fitting):
+    shared: Placed
+
+    def __init__(self, placed: Placed, settings: Sweep) -> None:
+        self.shared, self.settings, self.data_hash = placed, settings, content_hash(placed)
+        self.tally = placed.survey.tally
+        self.most = most_k(*self.tally.counts.shape)
+
+    def fit_shard(self, k: int, replicate: int) -> Shard:
+        plots, species = self.tally.counts.shape
+        cost = Cost(
+            seconds=work(self.tally.counts.nnz, k) * sweep_seconds(self.tally, k),
+            memory=self._memory(k) + 1200 * species * k,
+            size=4 * (plots + species) * (k + 1),
+        )
+        arguments = {"k": k, "number": replicate, **self._options("prior", "seed")}
+        label, about = f"K{k}-r{replicate}", f"K = {k}, replicate {replicate}"
+        return Shard.of(label, search, self.data_hash, arguments, cost, about)
+
+    def _options(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self.settings, name) for name in names}
+
+    def _memory(self, k: int) -> float:
+        return 150 * self.tally.counts.nnz + 50 * sum(self.tally.counts.shape) * (k + 8)
+
+    def next_k(self, results: Results, fitted: Sequence[int]) -> list[int]:
+        if self.settings.k:
+            return [] if fitted else list(self.settings.k)
+        if not fitted:
+            return sorted({*first_to_try(self.most), *self.settings.listed_intervals})
+        return next_to_try(self._choice(results, fitted), self.most)
+
+    def guessed_k(self, known: Sequence[int]) -> list[int]:
+        return [] if self.settings.k else [k for k in GUESSED_K if max(known) < k <= self.most]
+
+    def _loaded(self, results: Results, k: int, variable: str) -> np.ndarray:
+        shards = (self.fit_shard(k, number) for number in range(self.settings.replicates))
+        return np.array([results.load(shard.name, variable) for shard in shards])
+
+    def _choice(self, results: Results, ks: Sequence[int]) -> Choice:
+        return choose({k: self._loaded(results, k, "by_plot") for k in ks}, self.shared.place)
+
+    def scores(
+        self, results: Results, ks: Sequence[int], log_likelihood: np.ndarray
+    ) -> dict[str, Any]:
+        choice = self._choice(results, ks)
+        return {
+            "aic": self.shared.survey.aic(log_likelihood, np.array(ks)),
+            "selected_K": choice.selected,
+            "heldout_shortfall": choice.shortfall,
+            "heldout_error": choice.error,
+            "clump_size": np.stack([self._loaded(results, k, "clump_size") for k in ks], axis=1),
+        }
+
+    def chains_shards(self, results: Results, fits: xr.Dataset, k: int) -> list[Shard]:
+        """From the best replicate, and the next best of those that found the same communities."""
+        at_k = fits[["log_likelihood", "agreement"]].sel(K=k, community=slice(1, k))
+        ranked = ranked_replicates(at_k["log_likelihood"].values)
+        alike, shards = ranked[(at_k["agreement"].values[ranked] >= FOUND).all(axis=1)], []
+        for number in range(self.settings.starts):
+            source = int(alike[number % len(alike)])
+            fit = self.fit_shard(k, source).name
+            arguments = {
+                "start": {name: results.load(fit, name) for name in STORED},
+                "seeds": [self.settings.seed, k, number, _CHAINS],
+                **self._options("prior", "sweeps"),
+            }
+            label, about = f"chains-K{k}-{number}", f"K = {k}, replicate {source}"
+            cost = self.chains_cost(k)
+            shards.append(Shard.of(label, chains, self.data_hash, arguments, cost, about))
+        return shards
+
+    def chains_cost(self, k: int) -> Cost:
+        size = 4 * posterior.CHAINS * posterior.DRAWS * (k + 2) * self.tally.counts.shape[1]
+        usual = max(posterior.FEWEST_SWEEPS, posterior.most_sweeps(self.tally.counts.nnz) / 4)
+        seconds = posterior.CHAINS * (self.settings.sweeps or usual) * sweep_seconds(self.tally, k)
+        return Cost(seconds, self._memory(k) + 8 * size, size)
+
+    def check_shards(self, draws: Mapping[str, np.ndarray]) -> list[Shard]:
+        k = draws["phi"].shape[1]
+        arguments = {"draws": draws, "seeds": [self.settings.seed, k, _CHECK]}
+        [cost] = self.check_costs(k)
+        return [Shard.of(f"check-K{k}", check, self.data_hash, arguments, cost)]
+
+    def check_costs(self, k: int) -> list[Cost]:
+        size = 100 * self.tally.counts.shape[1]
+        return [Cost(1000 * sweep_seconds(self.tally, k), self._memory(k), size)]

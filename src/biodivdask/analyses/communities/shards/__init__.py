@@ -1,0 +1,1 @@
+"""What the workers run. Each module imports little, since an edit to that recomputes its shards."""

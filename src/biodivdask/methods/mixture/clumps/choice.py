@@ -1,0 +1,63 @@
+"""Choosing K by held-out plots, and which K to try."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from .replicate import FOLDS
+
+ERRORS = 2  # standard errors within which a K predicts as well as the best
+FIRST_K = (1, 2, 4)
+RUNGS = (8, 12, 16, 24, 32, 48, 64, 96, 128, 192)
+RESOLUTION = 8  # K is settled to within this fraction of itself
+
+
+class Choice(NamedTuple):
+    ks: list[int]
+    shortfall: np.ndarray  # by K: the mean log-probability of a held-out plot, below the best K's
+    error: np.ndarray  # its standard error
+
+    @property
+    def selected(self) -> int:
+        """The smallest K that predicts as well as the best."""
+        worse = self.shortfall > ERRORS * self.error
+        return self.ks[int(worse.argmin())]
+
+
+def choose(scores: Mapping[int, np.ndarray], place: np.ndarray) -> Choice:
+    """For each K, `scores` is by replicate and plot, with NaN where a plot was fitted."""
+    ks = sorted(scores)
+    times = np.isfinite(scores[ks[0]]).sum(axis=0)
+    scored, unknown = times > 0, np.full(len(ks), np.nan)
+    if not scored.any():
+        return Choice(ks, unknown, unknown)
+    by_plot = np.array([np.nansum(scores[k], axis=0, dtype=float)[scored] for k in ks])
+    by_plot /= times[scored]
+    gaps = by_plot[by_plot.sum(axis=1).argmax()] - by_plot
+    shortfall = gaps.mean(axis=1)
+    # Visits to one place are not independent, so their differences are added up first.
+    places, number = np.unique(place[scored], return_inverse=True)
+    if len(places) == 1:
+        return Choice(ks, shortfall, unknown)
+    by_place = np.array([np.bincount(number, row) for row in gaps - shortfall[:, None]])
+    error = by_place.std(axis=1, ddof=1) * np.sqrt(len(places)) / scored.sum()
+    # The fits vary too, and the folds share their plots (Nadeau and Bengio 2003).
+    return Choice(ks, shortfall, error * np.sqrt(1 + scored.mean() * FOLDS / (FOLDS - 1)))
+
+
+def first_to_try(most: int) -> list[int]:
+    return sorted({min(k, most) for k in FIRST_K})
+
+
+def next_to_try(choice: Choice, most: int) -> list[int]:
+    """Up the rungs until the score levels off, and then in on the selected K from both sides."""
+    ks, selected = choice.ks, choice.selected
+    if selected == ks[-1] < most:
+        return [min([most, *(k for k in RUNGS if k > selected)])]
+    step, at, wanted = max(1, selected // RESOLUTION), ks.index(selected), []
+    if at > 0 and selected - ks[at - 1] > step:
+        wanted.append((selected + ks[at - 1]) // 2)
+    elif selected < ks[-1] and ks[at + 1] - selected > step:
+        wanted.append((selected + ks[at + 1]) // 2)
+    return wanted

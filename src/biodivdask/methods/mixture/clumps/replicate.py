@@ -1,0 +1,118 @@
+"""One replicate, an independent search and chain with its held-out score: what a shard computes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .chain import Chain, Plots
+from .evidence import log_probabilities
+from .model import Parameters, Survey
+from .search import first_chain, improve
+
+FOLDS = 5
+SAMPLES = 32  # for a held-out plot's probability
+SEARCHED_CELLS, PLOTS_EACH = 60_000, 400  # of a large table; but this many for each community
+MOVE_EFFORT, FEWEST_MOVES = 400_000, 6  # cells x moves
+SWEEP_EFFORT, FEWEST_SWEEPS, MOST_SWEEPS = 8_000_000, 64, 1024  # cells x sweeps
+DRAWS = 24
+AGREEING = 0.9  # the Bray-Curtis similarity of a chain's two halves
+
+
+class Replicate(NamedTuple):
+    theta: np.ndarray  # (plot, community): shares of individuals, or of the amount
+    phi: np.ndarray  # (community, species): likewise
+    share: np.ndarray
+    log_likelihood: float
+    heldout: float
+    converged: bool
+    by_plot: np.ndarray  # the held-out log-probability; NaN for the other plots
+    mean: Parameters
+    trained: Parameters  # before it saw the held-out plots
+
+    def arrays(self) -> dict[str, Any]:
+        values = self._asdict()
+        del values["mean"], values["trained"]
+        return self.mean.arrays() | values
+
+
+def held_out(place: np.ndarray, replicate: int, seed: int) -> np.ndarray:
+    """Which plots. Each round of replicates holds out every place once, whatever the K."""
+    places = place.max() + 1
+    if places == 1:
+        return np.zeros(len(place), bool)
+    folds = min(FOLDS, places)
+    shuffled = np.random.default_rng([seed, replicate // folds, 0]).permutation(places)
+    return shuffled[place] % folds == replicate % folds
+
+
+def fit(
+    survey: Survey, place: np.ndarray, k: int, replicate: int, seed: int, prior: str
+) -> Replicate:
+    """`place` numbers the plots that are held out together."""
+    rng, held = np.random.default_rng([seed, replicate, k]), held_out(place, replicate, seed)
+    training = survey.rows(rng.permutation(np.flatnonzero(~held)))
+    trained = _means(_searched(training, k, prior, rng))[0].mean()
+    by_plot = np.full(len(place), np.nan, np.float32)
+    by_plot[held] = log_probabilities(survey.rows(np.flatnonzero(held)), trained, SAMPLES, rng)
+
+    cells = survey.tally.counts.nnz
+    chain = improve(Chain(Plots(survey), trained, None, rng, prior), _moves(cells, k) // 2)
+    draws, theta = _means(chain)
+    compositions, mean = draws.composition(), draws.mean()
+    share = np.einsum("p,pk->k", survey.tally.counts.sum(axis=1), theta, dtype=float)
+    share /= share.sum()
+    first, second = (half.mean(axis=0) for half in np.split(compositions, 2))
+    return Replicate(
+        theta=theta,
+        phi=compositions.mean(axis=0).astype(np.float32),
+        share=share,
+        log_likelihood=log_probabilities(survey, mean, _samples(cells), rng).sum(),
+        heldout=by_plot[held].mean(dtype=float) if held.any() else np.nan,
+        converged=np.sum(share[:, None] * np.minimum(first, second)) >= AGREEING,
+        by_plot=by_plot,
+        mean=mean,
+        trained=trained,
+    )
+
+
+def _searched(shuffled: Survey, k: int, prior: str, rng: np.random.Generator) -> Chain:
+    """A large table is searched on a sample of its plots."""
+    plots, cells = len(shuffled.tally.gap), shuffled.tally.counts.nnz
+    searched = max(plots * SEARCHED_CELLS // cells, PLOTS_EACH * k)
+    sample = shuffled.rows(slice(searched))
+    moves = max(_moves(sample.tally.counts.nnz, k), min(FEWEST_MOVES, k))
+    chain = improve(first_chain(sample, k, prior, rng), moves)
+    if searched >= plots:
+        return chain
+    return Chain(Plots(shuffled), chain.parameters(), None, rng, prior)
+
+
+def work(cells: int, k: int) -> float:
+    """Roughly, in sweeps of the whole table."""
+    searched = min(cells, SEARCHED_CELLS)
+    moves = max(_moves(searched, k), min(FEWEST_MOVES, k))
+    return (200 + 130 * moves) * searched / cells + 65 * _moves(cells, k) + 2 * _sweeps(cells) + 100
+
+
+def _moves(cells: int, k: int) -> int:
+    return min(MOVE_EFFORT // cells, 2 * k)
+
+
+def _samples(cells: int) -> int:
+    return SAMPLES if cells < SEARCHED_CELLS else SAMPLES // 2
+
+
+def _sweeps(cells: int) -> int:
+    return int(np.clip(SWEEP_EFFORT // cells, FEWEST_SWEEPS, MOST_SWEEPS))
+
+
+def _means(chain: Chain) -> tuple[Parameters, np.ndarray]:
+    """After the first quarter of the sweeps: draws, and the mean of theta."""
+    sweeps = _sweeps(len(chain.clumps))
+    chain.advance(sweeps // 4)
+    count = DRAWS if sweeps < 256 else 4 * DRAWS
+    draws, theta = [], np.zeros_like(chain.intensity)
+    for draw in chain.draws(count, 3 * sweeps // 4 // count):
+        draws.append(draw)
+        theta += draw.shares(chain.intensity) / count
+    return Parameters.stacked(draws), theta
