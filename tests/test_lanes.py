@@ -92,3 +92,42 @@ def test_every_byte_passes_through_a_vector():
     rows = (np.arange(17 * 16) % 256).astype(np.uint8).reshape(17, 16)
     reverse_bytes(rows)
     assert rows.ravel().tolist() == [*range(255, -1, -1), *range(16)]
+
+
+@numba.njit(error_model="numpy")
+def for_sampling(rows, flat, out):
+    a, b = load(rows, 0), load(rows, 1)
+    store(out, 0, lanes.running_total(a))
+    store(out, 1, lanes.square_root(a))
+    store(out, 2, lanes.load_like(a, flat, 3))
+    below = lanes.count_below(a, b), lanes.count_below(a, 20), lanes.count_below(a, 1000)
+    return lanes.highest(a * -1), lanes.highest(b), lanes.last(a), lanes.width(a), below
+
+
+@pytest.mark.parametrize("width", [8, 16, 24, 48, 128])
+def test_the_samplers_operations_are_numpys(width):
+    pair = np.random.default_rng(2).integers(1, 50, (2, width)).astype(np.float32)
+    pair[1, ::3], pair[0, 1] = pair[0, ::3], 20
+    (a, b), flat = pair, np.arange(width + 3, dtype=np.float32)
+    out = lanes.padded(np.zeros((3, width)))
+    found = for_sampling(lanes.padded(pair), flat, out)
+    np.testing.assert_array_equal(out["lanes"], [a.cumsum(), np.sqrt(a), flat[3:]])
+    assert found == (-a.min(), b.max(), a[-1], width, ((a < b).sum(), (a < 20).sum(), width))
+
+
+@numba.njit(error_model="numpy")
+def apply_log_and_exp(logs, powers):
+    for row in range(len(logs)):
+        store(logs, row, lanes.quick_log(load(logs, row)))
+        store(powers, row, lanes.quick_exp(load(powers, row)))
+
+
+def test_the_quick_log_and_exp_have_about_six_digits():
+    x = np.concatenate([[0], np.geomspace(1e-37, 1e37, 7999), np.linspace(0.5, 2, 8000)])
+    x, y = x.astype(np.float32), np.linspace(-87, 87, 16_000, dtype=np.float32)
+    logs, powers = lanes.padded(x.reshape(-1, 8)), lanes.padded(y.reshape(-1, 8))
+    apply_log_and_exp(logs, powers)
+    at_zero, *found = logs["lanes"].ravel()
+    assert -100 < at_zero < found[0]
+    np.testing.assert_allclose(found, np.log(x[1:], dtype=float), rtol=2e-7, atol=2e-6)
+    np.testing.assert_allclose(powers["lanes"].ravel(), np.exp(y, dtype=float), rtol=2e-6)
