@@ -15,6 +15,7 @@ DASK = Path(sys.executable).with_name("dask")
 STUDY = """
 inputs = "{inputs}"
 [communities]
+{model}
 k = "2:3"
 replicates = 2
 sweeps = 128
@@ -33,8 +34,9 @@ def write_forest(folder):
     return folder
 
 
-def write_study(folder, inputs, cluster=""):
-    (path := folder / "study.toml").write_text(f"{STUDY.format(inputs=inputs)}[cluster]\n{cluster}")
+def write_study(folder, inputs, cluster="", model=None):
+    study = STUDY.format(inputs=inputs, model=f'model = "{model}"' if model else "")
+    (path := folder / "study.toml").write_text(f"{study}[cluster]\n{cluster}")
     return path
 
 

@@ -1,4 +1,4 @@
-"""Change between two surveys."""
+"""Change between two surveys: pairing, and the estimate under the paper's model."""
 
 import re
 import shutil
@@ -15,7 +15,7 @@ from biodivdask.methods.simulation.data import simulate_forest
 from . import support
 from .support import halved
 
-QUICK = {"k": 4, "replicates": 1, "sweeps": 256, "starts": 1}
+QUICK = {"model": "independent", "k": 4, "replicates": 1, "sweeps": 256, "starts": 1}
 
 
 def table_of(counts, **variables):
@@ -115,6 +115,7 @@ def test_plots_are_paired_only_by_their_own_labels(table, tmp_path, cli):
         "--baseline=2001",
         "--years=2011",
         "--k=2",
+        "--replicates=1",
         "--store",
         tmp_path,
     )[1]
@@ -128,7 +129,8 @@ def test_the_interval_includes_the_variation_between_plots():
     before, after = (table_of(np.round(1000 * np.column_stack([s, 1 - s]))) for s in shares)
     for pure in before, after:
         pure.counts.values[:10] = np.tile([[1000, 0], [0, 1000]], (5, 1))
-    change = bd.fit_change(after, before, k=2, replicates=1).sel(region="all", community=1)
+    change = bd.fit_change(after, before, k=2, replicates=1, model="independent")
+    change = change.sel(region="all", community=1)
     own = (after.counts - before.counts).values[:, 0] / 1000
     assert abs(change.change) == pytest.approx(abs(own.mean()), rel=0.05)
     margin = 2.045 * own.std(ddof=1) / np.sqrt(30)
@@ -171,6 +173,7 @@ def test_tables_are_paired_or_binned(table, tmp_path, cli):
     long = table.melt(list(table)[:5], var_name="species", value_name="count")
     long.to_csv(tmp_path / "long.csv", index=False)
     options = "--baseline=2000:2004", "--years=2011", "--k=2", "--region=zone", "--metadata=lat,lon"
+    options += ("--model=independent",)
     status, out, _ = cli("change", tmp_path / "wide.csv", "--store", tmp_path, *options)
     change = bd.open_run(tmp_path)["change"].to_dataset()
     assert status == 0
@@ -186,7 +189,8 @@ def test_tables_are_paired_or_binned(table, tmp_path, cli):
 
     (tmp_path / "study.toml").write_text(
         "inputs = 'long.csv'\nstore = 'study'\n[table]\nmetadata = ['lat', 'lon']\n"
-        "[communities]\nk = 2\n[change]\nbaseline = [2000, 2004]\nyears = 2011\nregion = 'zone'"
+        "[communities]\nmodel = 'independent'\nk = 2\n"
+        "[change]\nbaseline = [2000, 2004]\nyears = 2011\nregion = 'zone'"
     )
     studied = bd.run_study(tmp_path / "study.toml")["change"]
     np.testing.assert_allclose(abs(studied.change), abs(change.change), atol=0.003)
@@ -194,11 +198,10 @@ def test_tables_are_paired_or_binned(table, tmp_path, cli):
     plan = cli("run", tmp_path / "study.toml", "--dry-run")[1]
     assert re.search(r"blocks of earlier plots +1 +1 ", plan)
     data = bd.read_table(table, plot="Plot,Year", metadata="zone,lat,lon")
-    from_python = bd.fit_change(data, (2000, 2004), years=2011, k=2, region="zone")
+    options = {"years": 2011, "k": 2, "region": "zone", "model": "independent"}
+    from_python = bd.fit_change(data, (2000, 2004), **options)
     xr.testing.assert_equal(from_python, change)
-    assert bd.fit_change(
-        data, np.int64(2001), years=2011, k=2, region="zone", bins=True
-    ).binned.all()
+    assert bd.fit_change(data, np.int64(2001), bins=True, **options).binned.all()
 
 
 @pytest.mark.parametrize(
@@ -218,7 +221,9 @@ def test_what_cannot_be_compared_is_refused(table, options, message):
 
 def test_rhode_island_has_45_pairs(shared):
     source = shared / "fia" / "RI_CSV.zip"
-    change = bd.fit_change(source, (2008, 2012), years=(2013, 2017), k="2:5", replicates=2)
+    change = bd.fit_change(
+        source, (2008, 2012), years=(2013, 2017), k="2:5", replicates=2, model="independent"
+    )
     assert change.pairs.to_series().to_dict() == {"RI": 45}
     by_pairs = stats.t.ppf(0.975, 44) * change.pair_change.std("pair", ddof=1) / np.sqrt(45)
     for margin in change.change_high - change.change, change.change - change.change_low:

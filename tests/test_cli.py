@@ -3,19 +3,42 @@ import sys
 
 import pytest
 
+import biodivdask as bd
 from biodivdask.analyses.simulation.inventory import write_inventory
 from biodivdask.methods.simulation.data import simulate_forest
 
 GOOD = "plot,a,b,c\nx,9,1,0\ny,0,4,7\nz,5,5,1\n"
+COVER, PRESENCE = GOOD.replace("4", "4.5"), "plot,a,b\nx,1,0\ny,1,1\n"
 
 
 @pytest.mark.parametrize(
     ("k", "words"), [("1:2", "upper edge"), ("5,7", "lower edge"), ("3", "Only K = 3")]
 )
-def test_a_choice_at_the_edge_is_said_plainly(tmp_path, cli, k, words):
+@pytest.mark.parametrize("model", ["clumped", "independent"])
+def test_a_choice_at_the_edge_is_said_plainly(tmp_path, cli, k, words, model):
     write_inventory(simulate_forest(plots=200, species=60, k=3).counts, tmp_path)
-    options = ["--k", k, "--replicates", 1, "--workers", 1]
+    options = ["--model", model, "--k", k, "--replicates", 1, "--workers", 1]
     assert words in cli("communities", tmp_path, "--store", tmp_path / "store", *options)[1]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "model"),
+    [
+        (GOOD, [], "clumped"),
+        (COVER, [], "amounts"),
+        (PRESENCE, [], "presence"),
+        (PRESENCE + "z,,1\n", ["--blank=missing"], "presence"),
+        (GOOD, ["--model=presence"], "presence"),
+        (GOOD, ["--model=amounts"], "amounts"),
+        (GOOD, ["--model=independent"], "independent"),
+    ],
+)
+def test_the_model_follows_the_data_unless_it_is_named(tmp_path, cli, table, options, model):
+    (path := tmp_path / "t.csv").write_text(table)
+    quick = ["--k=2", "--replicates=1", "--intervals=none", "--workers=1"]
+    status, out, _ = cli("communities", path, "--store", tmp_path, *quick, *options)
+    assert (status, bd.open_run(tmp_path)["communities"].attrs["model"]) == (0, model)
+    assert f"The model is {model!r}" in out
 
 
 def test_empty_plots_are_reported_and_labels_cannot_drive_the_terminal(tmp_path, cli):
@@ -31,8 +54,14 @@ def test_empty_plots_are_reported_and_labels_cannot_drive_the_terminal(tmp_path,
     [
         (None, [], "no file"),
         (GOOD.replace("4", "-4"), [], "negative"),
-        (GOOD.replace("4", "4.5"), [], "'b' in plot 'y' (4.5) is not a whole number"),
-        ("plot,a,b\nx,1,0\ny,1,1\n", [], "presence"),
+        (COVER, ["--model", "clumped"], "'b' in plot 'y' (4.5) is not a whole number"),
+        (COVER, ["--model", "independent"], "need --model amounts"),
+        (PRESENCE, ["--model", "clumped"], "needs --model presence"),
+        (PRESENCE, ["--model", "amounts"], "needs --model presence"),
+        (PRESENCE, ["--model", "independent"], "needs --model presence"),
+        (GOOD.replace("4", "4e9"), ["--model", "clumped"], "above the limit"),
+        ("plot,a,b\nx,3,0\ny,0,2\nz,5,0\n", [], "No plot holds more than one species"),
+        (GOOD, ["--model", "poisson"], "'clumped'"),
         ("plot,a,b\nx,0,0\n", [], "Every count is zero"),
         (GOOD, ["--k", "2:4"], "K = 4 is too large"),
         (GOOD, ["--k", "3:2"], "ends before it starts"),

@@ -203,8 +203,11 @@ def test_shards_run_at_once_only_as_far_as_memory_allows(monkeypatch):
     assert most_at_once(1e9, workers=4) == 2
 
 
-def test_a_dry_run_counts_the_shards_and_changes_nothing(forest, tmp_path, cli):
-    def counts():
+@pytest.fixture
+def counts(tmp_path, cli):
+    """By a dry run's steps: their shards, and how many of them are done."""
+
+    def dry_run(study):
         before = set(tmp_path.rglob("*"))
         status, plan, _ = cli("run", study, "--store", tmp_path / "store", "--dry-run")
         assert (status, set(tmp_path.rglob("*"))) == (0, before)
@@ -212,8 +215,29 @@ def test_a_dry_run_counts_the_shards_and_changes_nothing(forest, tmp_path, cli):
         rows = (re.match(r" *([a-z ]+?) +(\d+) +(\d+) ", line) for line in plan.splitlines())
         return {row[1]: (int(row[2]), int(row[3])) for row in rows if row}
 
+    return dry_run
+
+
+def test_a_dry_run_follows_the_automatic_range_of_k(forest, tmp_path, counts):
     study = write_study(tmp_path, forest)
-    planned = counts()
+    study.write_text(study.read_text().replace('k = "2:3"', ""))
+    guessed = counts(study)
+    assert guessed["fits"][0] > 2 * 3
+    assert guessed["trees of communities"] == guessed["fits"]
+    assert not any(done for _, done in guessed.values())
+    run = bd.run_study(study, store=tmp_path / "store", workers=1)
+    fits = run["communities"].log_likelihood.size
+    assert (run["communities"].selected_K, run["communities"].K[0]) == (3, 1)
+    study.write_text(study.read_text().replace("permutations = 19", "permutations = 39"))
+    known = counts(study)
+    assert known["fits"] == known["trees of communities"] == (fits, fits)
+    assert known["sets of chains"] == (2, 2)
+
+
+@pytest.mark.parametrize("model", ["clumped", "independent"])
+def test_a_dry_run_counts_the_shards_and_changes_nothing(forest, tmp_path, cli, counts, model):
+    study = write_study(tmp_path, forest, model=model)
+    planned = counts(study)
     bd.run_study(study, store=tmp_path / "store", workers=1)
     made = Counter(re.match("[A-Za-z]+", p.name)[0] for p in tmp_path.glob("store/shards/*"))
     kinds = {"fits": "K", "sets of chains": "chains", "blocks of plots": "theta"}
@@ -225,7 +249,7 @@ def test_a_dry_run_counts_the_shards_and_changes_nothing(forest, tmp_path, cli):
     assert {noun: planned[noun] for noun in kinds} == {n: (made[k], 0) for n, k in kinds.items()}
     assert "Nothing has changed" in cli("run", study, "--store", tmp_path / "store", "--dry-run")[1]
     study.write_text(study.read_text().replace("2:3", "2:5"))
-    later = counts()
+    later = counts(study)
     assert (later["fits"], later["subsamples"], later["levels of the tree"]) == (
         (8, 4),
         (2, 2),
@@ -233,7 +257,7 @@ def test_a_dry_run_counts_the_shards_and_changes_nothing(forest, tmp_path, cli):
     )
     narrowed = study.read_text().replace("2:5", "2:3")
     study.write_text(narrowed.replace("permutations = 19", "permutations = 39"))
-    last = counts()
+    last = counts(study)
     assert {noun: last[noun] for noun in kinds} == {n: (made[k], made[k]) for n, k in kinds.items()}
     assert last["shuffles"][1] < last["shuffles"][0]
 

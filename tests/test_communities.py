@@ -1,3 +1,5 @@
+"""The paper's model: maximum likelihood and AIC."""
+
 import warnings
 from itertools import pairwise, permutations
 
@@ -16,7 +18,7 @@ from .support import dataset, log_likelihood, plain_em, worst_recovery
 def fit(counts, **options):
     if isinstance(counts, np.ndarray):
         counts = xr.Dataset({"counts": (("plot", "species"), counts)})
-    return bd.fit_communities(counts, progress=False, **options)
+    return bd.fit_communities(counts, model="independent", progress=False, **options)
 
 
 def shares(one):
@@ -127,7 +129,7 @@ def test_replicates_recover_a_forest_of_the_papers_size(seed):
 
 @pytest.mark.slow
 def test_the_whole_sweep_on_minnesota(minnesota, tmp_path, cli):
-    options = "--years=2008:2012", "--intervals=none"
+    options = "--years=2008:2012", "--intervals=none", "--model=independent"
     status, out, _ = cli("communities", minnesota, *options, "--store", tmp_path)
     assert status == 0
     assert "2,611 plots and 66 species" in out

@@ -123,25 +123,28 @@ def test_repeats_are_kept_apart_on_request_and_presence_stays_presence(read):
     assert read("plot,a,A,b\nx,1,1,0\n", merge="a").counts.values.tolist() == [[1, 0]]
 
 
-def test_cover_is_refused_for_communities_and_is_presence_for_groups(trees, read):
+def test_cover_is_amounts_for_communities_and_is_presence_for_groups(trees, read):
     long = trees.stack().rename_axis(["plot", "species"])
     for data in (
         bd.read_table(trees * 5),
         read((trees.astype(str) + "%").to_csv()),
         read(long.to_csv(header=["Cover (%)"]), count="Cover (%)"),
     ):
-        with pytest.raises(bd.InputError, match="looks like cover"):
-            bd.fit_communities(data, 1, 1)
+        assert bd.fit_communities(data, 1, 1).attrs["model"] == "amounts"
+        for model in "clumped", "independent":
+            with pytest.raises(bd.InputError, match="looks like cover"):
+                bd.fit_communities(data, 1, 1, model=model)
         tree = bd.fit_groups(data, "total", permutations=0, replicates=0)
         np.testing.assert_array_equal(tree.presence, trees > 0)
-    assert bd.fit_communities(bd.read_table(trees * 5, individuals=True), 1, 1).converged.all()
+    counted = bd.fit_communities(bd.read_table(trees * 5, individuals=True), 1, 1)
+    assert (counted.attrs["model"], counted.converged.all()) == ("clumped", True)
 
 
 def test_what_is_past_a_limit_is_refused(tmp_path, trees):
     with pytest.raises(bd.InputError, match="2,000,000 species, and the limit is 1,000,000"):
         bd.fit_communities(sparse.csr_array((5, 2_000_000)))
     with pytest.raises(bd.InputError, match="60,000 fits"):
-        bd.fit_communities(sparse.eye_array(60) * 2, "1:60", 1000)
+        bd.fit_communities(sparse.csr_array(np.eye(60) + 1), "1:60", 1000)
     with pd.ExcelWriter(tmp_path / "stray.xlsx") as book:
         trees.to_excel(book)
         book.sheets["Sheet1"]["XFD1000000"] = 1

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from biodivdask.methods.simulation.data import simulate_forest
 
 from .support import LOOPBACK, alive, listening, wait_for
 
-SWEEP = {"k": "3:10", "replicates": 2, "intervals": "none"}
+SWEEP = {"model": "independent", "k": "3:10", "replicates": 2, "intervals": "none"}
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +44,21 @@ def test_one_worker_and_two_agree(inventory, expected, tmp_path, cli):
     assert cli(*arguments(inventory, tmp_path, "--workers", 2))[0] == 0
     xr.testing.assert_identical(stored(tmp_path), expected)
     xr.testing.assert_identical(bd.fit_communities(inventory, workers=2, **SWEEP), expected)
+
+
+def test_one_worker_and_two_agree_by_default_and_a_run_resumes(forest, tmp_path, cli):
+    command = ["communities", forest, "--replicates=2", "--sweeps=128", "--store"]
+    for workers in 1, 2:
+        assert cli(*command, tmp_path / str(workers), "--workers", workers)[0] == 0
+    shutil.rmtree(tmp_path / "1" / "runs")
+    for lost in "K4-r1-*", "chains-*-0-*":
+        next(tmp_path.glob(f"1/shards/{lost}")).unlink()
+    progress = cli(*command, tmp_path / "1", "--workers=1")[2]
+    assert "1 fits at K = 1, 2, 4 to compute, 5 already done" in progress
+    assert "1 sets of chains to compute, 1 already done" in progress
+    resumed, shared = (bd.open_run(tmp_path / name) for name in "12")
+    for group in "communities", "posterior":
+        xr.testing.assert_identical(resumed[group].to_dataset(), shared[group].to_dataset())
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import biodivdask as bd
-from biodivdask.analyses.communities import shards
+from biodivdask.analyses.communities.shards import clumps as shards
 from biodivdask.cli import main
 from biodivdask.store.folder import Store
 from biodivdask.store.shards import ResultFiles
@@ -111,10 +111,10 @@ def test_every_rerun_after_a_kill_gives_the_unbroken_run(forest, unbroken, tmp_p
 
 
 def test_a_failed_shard_is_named_and_the_others_finish(forest, tmp_path, cli, monkeypatch):
-    def failing(observed, k, replicate, seed):
+    def failing(survey, place, k, replicate, seed, prior):
         if (k, replicate) == (3, 1):
             raise FloatingPointError("overflow")
-        return fit(observed, k=k, replicate=replicate, seed=seed)
+        return fit(survey, place, k, replicate, seed, prior)
 
     command, fit = ["run", write_study(tmp_path, forest), "--store", tmp_path], shards.fit
     with monkeypatch.context() as patch:

@@ -33,7 +33,19 @@ def line(panel, label):
 
 
 def test_choice_of_k(demo_run):
-    fits, axes = demo_run["communities"], bd.figures.choice_of_k(demo_run).axes
+    fits, (score, agreement) = demo_run["communities"], bd.figures.choice_of_k(demo_run).axes
+    for panel, curve in (score, fits.heldout_shortfall), (agreement, fits.stability):
+        *_, drawn, chosen = panel.lines
+        assert_allclose(drawn.get_xydata(), np.c_[fits.K, curve])
+        assert chosen.get_xdata()[0] == fits.selected_K
+    ends = np.array(score.collections[0].get_segments())[..., 1]
+    errors = np.outer(fits.heldout_error, [-2, 2])
+    assert_allclose(ends, fits.heldout_shortfall.values[:, None] + errors)
+
+
+def test_choice_of_k_under_the_papers_model(forest):
+    fits = bd.fit_communities(forest, "2:4", 2, model="independent")
+    axes = bd.figures.choice_of_k(fits).axes
     curves = (
         fits.aic.min("replicate") - fits.aic.min(),
         fits.heldout.mean("replicate"),
@@ -160,7 +172,8 @@ def test_modelled_and_motifs(demo_run, tree):
 
 def test_cube(demo_run):
     [image] = bd.figures.cube(demo_run, "r2_tree").axes[0].images
-    expected = demo_run["cube"].r2_tree.mean("replicate").sel(sigma=slice(1, 8))
+    cube = demo_run["cube"]
+    expected = cube.r2_tree.mean("replicate").sel(sigma=slice(1, cube.K.values[-1]))
     assert_allclose(image.get_array().filled(np.nan), expected)
 
 

@@ -159,31 +159,43 @@ for command in "run s.toml --dry-run", "run s.toml --workers=1", "report --store
 
 
 MIXTURES, TREES = {"K", "chains", "theta"}, {"level", "subsample", "shuffles", "cube"}
+CLUMPS = MIXTURES | {"check"}
+
+
+@pytest.fixture(scope="module")
+def stores(forest, unbroken_store, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("independent")
+    bd.run_study(write_study(folder, forest, model="independent"), store=folder, workers=1)
+    return {"clumped": unbroken_store, "independent": folder}
 
 
 @pytest.mark.parametrize(
-    ("file", "recomputed"),
+    ("model", "file", "recomputed"),
     [
-        ("analyses/cube/shards.py", {"cube"}),
-        ("methods/mixture/observing/independent.py", MIXTURES),
-        ("methods/mixture/maximum/em.py", MIXTURES),
-        ("methods/tree/means.py", TREES),
-        ("methods/compiled/lanes.py", MIXTURES | TREES),
-        ("readers/files/header.py", {"columns"}),
-        ("analyses/groups/figures.py", set()),
-        ("analyses/communities/settings.py", set()),
+        ("independent", "analyses/cube/shards.py", {"cube"}),
+        ("independent", "methods/mixture/observing/independent.py", MIXTURES),
+        ("independent", "methods/mixture/maximum/em.py", MIXTURES),
+        ("independent", "methods/mixture/clumps/sweeps.py", set()),
+        ("independent", "methods/tree/means.py", TREES),
+        ("independent", "methods/compiled/lanes.py", MIXTURES | TREES),
+        ("independent", "readers/files/header.py", {"columns"}),
+        ("independent", "analyses/groups/figures.py", set()),
+        ("clumped", "analyses/communities/settings.py", set()),
+        ("clumped", "methods/mixture/observing/independent.py", set()),
+        ("clumped", "methods/mixture/observing/clumped.py", CLUMPS),
+        ("clumped", "methods/mixture/clumps/sweeps.py", CLUMPS),
     ],
 )
 def test_an_edit_recomputes_the_shards_that_depend_on_it_and_no_others(
-    forest, unbroken_store, copy, tmp_path, monkeypatch, request, file, recomputed
+    forest, stores, copy, tmp_path, monkeypatch, request, model, file, recomputed
 ):
-    store = shutil.copytree(unbroken_store, tmp_path / "store")
+    store = shutil.copytree(stores[model], tmp_path / "store")
     before = set(store.glob("shards/*"))
     (copy / file).write_text((copy / file).read_text() + "# edited\n")
     monkeypatch.setattr(source, "_PACKAGE", copy)
     source.code_hash.cache_clear()
     request.addfinalizer(source.code_hash.cache_clear)
-    bd.run_study(write_study(tmp_path, forest), store=store, workers=1)
+    bd.run_study(write_study(tmp_path, forest, model=model), store=store, workers=1)
     new = set(store.glob("shards/*")) - before
     assert {re.match("[A-Za-z]+", path.name)[0] for path in new} == recomputed
 

@@ -79,7 +79,7 @@ def test_the_fit_maximises_the_conditional_likelihood(by_survey):
     counts = halved(forest.counts.toarray())
     if by_survey:
         counts[1::2] = np.where(np.isnan(counts[1]), NAN, forest.counts.toarray()[1::2])
-    fits = bd.fit_communities(table_of(counts), k="3:5", replicates=2)
+    fits = bd.fit_communities(table_of(counts), k="3:5", replicates=2, model="independent")
     fit = fits.sel(K=4, replicate=0).dropna("community")
     plots, species = (fit[name].values.astype(int) for name in ("plot", "species"))
     counts, theta, phi = (
@@ -113,7 +113,7 @@ def store(tmp_path_factory):
     table.rename_axis("plot").to_csv(folder / "t.csv")
     (folder / "study.toml").write_text(
         "inputs = 't.csv'\nstore = '.'\n[table]\nblank = 'missing'\n[communities]\nk = '1:3'\n"
-        "replicates = 2\n[groups]\nfunction = 'mass'"
+        "model = 'independent'\nreplicates = 2\n[groups]\nfunction = 'mass'"
     )
     bd.run_study(folder / "study.toml")
     return folder
@@ -128,7 +128,7 @@ def test_predict_gives_communities_function_and_what_was_unknown(store, tmp_path
     )
     status, out, _ = cli("predict", tmp_path / "new.csv", "--store", store, "--blank=missing")
     assert status == 0
-    assert "1 ('palm'), with 13.43% of the individuals" in out
+    assert "1 ('palm'), with 13.43% of the abundance" in out
     assert "Plots with no species of the run: 1 ('c')" in out
     assert bd.open_run(store).attrs["id"] == run.attrs["id"]
     stored = xr.open_datatree(out.split("Prediction: ")[1].strip(), chunks=None)["prediction"]
@@ -153,5 +153,7 @@ def test_predict_knows_species_that_a_long_table_never_mentions(store, tmp_path,
         status, _, errors = cli("predict", tmp_path / "new.csv", "--store", store, *options)
         assert status == 2
         assert message in errors
-    bd.fit_communities(data.isel(species=[0]).drop_attrs(), store=tmp_path, intervals="none")
+    bd.fit_communities(
+        data.isel(species=[0]).drop_attrs(), model="independent", store=tmp_path, intervals="none"
+    )
     assert "no intervals" in cli("predict", tmp_path / "new.csv", "--store", tmp_path)[2]

@@ -1,5 +1,6 @@
-"""The sampler against exact posteriors, and the coverage of its intervals."""
+"""The paper's sampler against exact posteriors, and the coverage of its intervals."""
 
+from functools import partial
 from itertools import islice, product
 
 import numpy as np
@@ -23,6 +24,7 @@ from biodivdask.methods.simulation.data import simulate_forest
 
 from .support import halved, table_of
 
+fit_posterior = partial(bd.fit_posterior, model="independent")
 COMPLETE = np.array([[4.0, 1, 0], [0, 1, 3], [1, 0, 0]])
 PARTIAL = np.array([[4.0, 1, np.nan], [0, 1, 3], [np.nan, 0, 2]])
 
@@ -124,7 +126,7 @@ def forest():
 
 @pytest.fixture(scope="module")
 def posterior(forest):
-    return bd.fit_posterior(table_of(forest.counts[:2000].toarray()), k=4, replicates=2)
+    return fit_posterior(table_of(forest.counts[:2000].toarray()), k=4, replicates=2)
 
 
 def covered(result, truth, name="theta"):
@@ -160,11 +162,11 @@ def test_intervals_cover_plots_that_are_folded_in(forest, posterior, gaps):
 @pytest.mark.slow
 def test_intervals_cover_with_half_the_species_missing_in_half_the_plots(forest):
     counts = forest.counts[:2000].toarray()
-    partial = halved(counts)
-    result = bd.fit_posterior(table_of(partial), k=4, replicates=2)
+    gappy = halved(counts)
+    result = fit_posterior(table_of(gappy), k=4, replicates=2)
     plots, at_k = result["plot"].values.astype(int), result.sel(K=4)
     assert 0.93 < covered(at_k, forest.theta[plots][:, true_order(forest, result)]) < 0.97
-    counts, missing = counts[plots], np.isnan(partial[plots])
+    counts, missing = counts[plots], np.isnan(gappy[plots])
     width = (at_k.theta_high - at_k.theta_low).mean("community").values
     assert width[missing.any(axis=1)].mean() > 1.1 * width[~missing.any(axis=1)].mean()
     imputed, low, high = (at_k[f"imputed{end}"].values for end in ("", "_low", "_high"))
@@ -184,7 +186,7 @@ def test_intervals_cover_95_percent_of_what_the_prior_draws(plots, individuals):
         theta, phi = rng.dirichlet(np.full(3, 0.3), plots), rng.dirichlet(np.full(30, 0.3), 3)
         counts = rng.multinomial(individuals, theta @ phi)
         data = table_of(counts)
-        result = bd.fit_posterior(data, k=3, replicates=2, starts=1, progress=False).sel(K=3)
+        result = fit_posterior(data, k=3, replicates=2, starts=1, progress=False).sel(K=3)
         phi = phi[:, result.species.values.astype(int)]
         order = match(result.phi.values, phi)[0]
         coverages.append([covered(result, theta[:, order]), covered(result, phi[order], "phi")])
@@ -198,7 +200,7 @@ def test_deep_counts_have_the_intervals_of_a_binomial_share():
     theta = rng.dirichlet([0.5] * 3, 150)
     theta[:30] = np.eye(3).repeat(10, axis=0)
     counts = rng.multinomial(20_000, theta @ phi)
-    result = bd.fit_posterior(table_of(counts), k=3, replicates=2).sel(K=3)
+    result = fit_posterior(table_of(counts), k=3, replicates=2).sel(K=3)
     order = match(result.phi.values, phi)[0]
     mixed, held = (
         result.isel(plot=slice(30, None)),
@@ -223,8 +225,8 @@ def test_chains_are_aligned_and_another_solution_is_left_out():
 
     pooled = pool(ours, [chains(other, ours, ours[::-1], ours), chains(other, other, other)])
     assert (pooled.chains, len(pooled.phi)) == (7, 3)
-    np.testing.assert_allclose(pooled.mean_phi(), ours, atol=0.005)
-    np.testing.assert_allclose(pooled.alpha.mean(axis=(0, 1)), [1, 0], atol=0.01)
+    np.testing.assert_allclose(pooled.mean("phi"), ours, atol=0.005)
+    np.testing.assert_allclose(pooled.mean("alpha"), [1, 0], atol=0.01)
     assert rhat(pooled.phi).max() < 1.05
 
 
@@ -255,17 +257,19 @@ def test_rhat_sees_what_means_and_variances_miss():
 @pytest.mark.slow
 def test_portal_gives_the_published_communities(shared):
     folder = shared / "community"
-    result = bd.fit_posterior(folder / "portal_counts_adjusted.csv", k=4).sel(K=4)
+    result = fit_posterior(folder / "portal_counts_adjusted.csv", k=4).sel(K=4)
     published = pd.read_csv(folder / "portal_published_phi.csv", index_col=0, keep_default_na=False)
     _, similarity = match(published.loc[result.species.values].to_numpy().T, result.phi.values)
     assert similarity.min() > 0.9
     assert result.sweeps > 1024
 
 
-def test_each_k_keeps_the_fits_labels_and_its_own_result(tmp_path, cli):
+@pytest.mark.parametrize("model", ["independent", "clumped"])
+def test_each_k_keeps_the_fits_labels_and_its_own_result(tmp_path, cli, model):
     counts = simulate_forest(plots=150, species=30, k=3).counts.toarray()
     pd.DataFrame(counts).rename_axis("plot").to_csv(path := tmp_path / "t.csv")
     command = "communities", path, "--store", tmp_path, "--replicates=2", "--sweeps=128"
+    command += (f"--model={model}",)
     status, out, _ = cli(*command, "--k=2:4", "--intervals=all", "--workers=2")
     run = bd.open_run(tmp_path)
     assert status == 0
@@ -275,7 +279,7 @@ def test_each_k_keeps_the_fits_labels_and_its_own_result(tmp_path, cli):
         for name in "phi", "theta":
             assert abs(run["posterior"][name].sel(K=k) - fit[name]).mean() < 0.05
     assert run["posterior"].theta.sel(K=3, community=4).isnull().all()
-    alone = bd.fit_posterior(path, k=3, replicates=2, sweeps=128, workers=1)
+    alone = fit_posterior(path, k=3, model=model, replicates=2, sweeps=128, workers=1)
     np.testing.assert_array_equal(
         np.sort(alone.theta_high.sel(K=3)), np.sort(run["posterior"].theta_high.sel(K=3)[:, :3])
     )

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-import zarr
 
 import biodivdask as bd
 from biodivdask.store.claims import claimed
@@ -23,6 +22,7 @@ STUDY = """
 inputs = "table.csv"
 store = "store"
 [communities]
+model = "{model}"
 k = "3:5"
 replicates = 2
 intervals = "{intervals}"
@@ -42,7 +42,7 @@ max_groups = 2
 def survey(tmp_path):
     """Write a study of pure stands of the given kinds, each of its own eight species."""
 
-    def write(plots, intervals="none"):
+    def write(plots, intervals="none", model="independent"):
         stands = []
         for kind, number in plots.items():
             rng = np.random.default_rng(list(kind.encode()))
@@ -50,7 +50,7 @@ def survey(tmp_path):
             labels = [f"{kind}-{n}" for n in range(number)], [f"{kind}{n}" for n in range(8)]
             stands.append(pd.DataFrame(counts, *labels))
         pd.concat(stands).fillna(0).to_csv(tmp_path / "table.csv", index_label="plot")
-        (tmp_path / "forest.toml").write_text(STUDY.format(intervals=intervals))
+        (tmp_path / "forest.toml").write_text(STUDY.format(intervals=intervals, model=model))
         return tmp_path / "forest.toml"
 
     return write
@@ -119,22 +119,32 @@ def test_communities_keep_their_numbers_and_names(survey, tmp_path, cli):
         bd.stack_runs(tmp_path / "store", "aic")
 
 
-@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+def test_communities_of_clumps_keep_their_numbers_and_names(survey):
+    first = bd.run_study(survey({"oak": 30, "pine": 20, "fir": 10}, model="clumped"), workers=1)
+    later = survey({"elm": 40, "fir": 30, "pine": 20, "oak": 10}, "selected", "clumped")
+    second = bd.run_study(later, workers=1)
+    assert kinds(first) == ["oak", "pine", "fir"]
+    assert kinds(second) == kinds(second, "posterior") == ["oak", "pine", "fir", "elm"]
+    revision = second["revision"]
+    assert list(revision["name"].values) == ["A", "B", "C", "D"]
+    np.testing.assert_allclose(revision.share, [0.1, 0.2, 0.3, 0.4], atol=0.01)
+    np.testing.assert_allclose(revision.drift, [0, 0, 0, np.nan], atol=0.05)
+
+
 def test_a_change_of_model_is_not_reported_as_drift(survey, tmp_path, cli):
     first = bd.run_study(survey({"oak": 30, "pine": 20, "fir": 10}), workers=1)
-    [fits] = tmp_path.glob("store/runs/*/communities")
-    zarr.open_group(fits).attrs["model"] = "presence"
-    zarr.consolidate_metadata(fits.parent)
-    summary = cli("run", survey({"oak": 30, "fir": 20, "elm": 10}), "--workers", 1)[1]
+    later = survey({"oak": 30, "fir": 20, "elm": 10}, model="clumped")
+    summary = cli("run", later, "--workers", 1)[1]
     revision = bd.open_run(tmp_path / "store")["revision"]
-    assert revision.attrs == {"previous": first.attrs["id"], "previous_model": "presence"}
+    assert revision.attrs == {"previous": first.attrs["id"], "previous_model": "independent"}
     assert list(revision["name"].values) == ["A", "D", "C"]
     assert revision.drift.isnull().all()
     assert revision.previous_share.isnull().all()
-    assert "The model changed from presence to" in summary
+    assert "The model changed from independent to clumped" in summary
     assert "No longer found" not in summary
 
-    third = bd.run_study(survey({"oak": 20, "fir": 20, "elm": 10}), workers=1)["revision"]
+    last = survey({"oak": 20, "fir": 20, "elm": 10}, model="clumped")
+    third = bd.run_study(last, workers=1)["revision"]
     assert "previous_model" not in third.attrs
     assert third.drift.notnull().all()
 

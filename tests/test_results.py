@@ -24,6 +24,7 @@ from biodivdask.methods.simulation.data import simulate_forest
 from .support import PROJECT, members
 
 pytestmark = pytest.mark.xdist_group("results")
+CHOSEN = "K = 5 is the smallest that predicts held-out plots as well as the best."
 HOSTILE = ["=1+1", "<b>bold</b>", "<img src=x onerror=alert(1)>", r"$\frac$", '@é,"x"']
 
 
@@ -54,11 +55,12 @@ def test_the_demo_says_that_it_is_simulated_and_finds_its_communities(demo, cli)
     store, out, progress = demo
     assert (store.parent / out.split("Report: ")[1].strip()).stat().st_size > 100_000
     assert "simulated, from 5 communities" in out
-    assert "AIC chooses K = 5." in out
+    assert "The model is 'clumped'" in out
+    assert CHOSEN in out
     assert "edge" not in out
-    assert "35/35 fits" in progress
+    assert "15/15 fits at K = 1, 2, 4" in progress
     fits = bd.open_run(store)["communities"]
-    assert f"{fits.aic.min().item():,.0f}" in out
+    assert f"{fits.heldout.sel(K=5).values.mean():.3f}" in out
     best = bd.open_run(store)["posterior"].phi.sel(K=5, community=1)
     assert f"({best.species.values[best.values.argmax()]}) {best.max().item():.0%}" in out
     assert "species 1 and 18: with the rest, 3 functional groups" in out
@@ -105,9 +107,9 @@ def test_queries_agree_with_the_cube(run):
     assert sorted(" ".join(sorted(g.index)) for _, g in groups.groupby("group")) == members(
         run["groups"], 3
     )
-    with pytest.raises(bd.InputError, match="K = 9 was not fitted"):
-        bd.best_fit(run, 9)
-    assert "AIC chooses K = 5." in run._repr_html_()
+    with pytest.raises(bd.InputError, match="K = 99 was not fitted"):
+        bd.best_fit(run, 99)
+    assert CHOSEN in run._repr_html_()
 
 
 def test_tables_show_the_estimate_that_the_intervals_belong_to(demo, run, tmp_path):
@@ -140,7 +142,9 @@ def test_the_worst_plot_is_the_one_that_was_tampered_with_and_not_the_largest(tm
     counts, rare = forest.counts.toarray(), forest.phi.sum(axis=0).argmin()
     counts[5] = np.random.default_rng(0).multinomial(600, forest.theta[5] @ forest.phi)
     counts[7, rare] += 12
-    bd.fit_communities(pd.DataFrame(counts), 2, 1, store=tmp_path, intervals="none")
+    bd.fit_communities(
+        pd.DataFrame(counts), 2, 1, model="independent", store=tmp_path, intervals="none"
+    )
     worst = bd.worst_plots(tmp_path, top=None)
     assert (worst.index[0], worst["surprise"].iloc[0]) == ("7", str(rare))
     assert abs(worst["z"].median()) < 0.5
@@ -148,15 +152,15 @@ def test_the_worst_plot_is_the_one_that_was_tampered_with_and_not_the_largest(tm
 
 
 def test_one_fit_is_read_from_its_own_chunks(demo, run, tmp_path):
-    expected = bd.best_fit(run, 3).load()
+    expected = bd.best_fit(run, 2).load()
     copy = shutil.copytree(demo[0] / "runs", tmp_path / "runs")
     own = f"c/{expected.replicate.item()}/1/"
     others = [p for n in ("theta", "phi") for p in copy.glob(f"*/communities/{n}/c/*/*/*/*")]
     for path in others:
         if own not in path.as_posix():
             path.write_bytes(b"damaged")
-    assert len(others) == 70
-    xr.testing.assert_identical(bd.best_fit(tmp_path, 3).load(), expected)
+    assert len(others) == 2 * run["communities"].log_likelihood.size
+    xr.testing.assert_identical(bd.best_fit(tmp_path, 2).load(), expected)
 
 
 def labels_of(figure):
@@ -206,7 +210,7 @@ def test_ternary_arrows_lead_to_another_size_class_or_year(run, tmp_path):
         bd.read_table(table.rename(columns={"location": "site"}), plot="site,year"),
         bd.read_table(table.assign(sample=range(6)), plot="sample", metadata="location,year"),
     ):
-        bd.fit_communities(data, 3, 1, store=tmp_path, intervals="none")
+        bd.fit_communities(data, 3, 1, model="independent", store=tmp_path, intervals="none")
         [arrows] = bd.figures.ternary(tmp_path, time="year").axes[0].collections[1:]
         np.testing.assert_allclose(np.hypot(arrows.U, arrows.V), [1, 1, 1], atol=1e-3)
 

@@ -6,7 +6,7 @@ import pytest
 
 import biodivdask as bd
 
-QUICK = {"k": 2, "replicates": 1, "sweeps": 128, "starts": 1, "workers": 1}
+QUICK = {"model": "independent", "k": 2, "replicates": 1, "sweeps": 128, "starts": 1, "workers": 1}
 
 
 def stands(oak, plots=8, **columns):

@@ -109,7 +109,7 @@ def test_more_plots_recover_a_run_more_often(simulate, cedar, tmp_path):
     assert groups["plots"].values.tolist() == [13, 26, 53, 106, 212]
     assert groups.jaccard.mean("replicate").diff("plots").min() > 0
     forest = dataset(simulate_forest(plots=200, species=30, k=3))
-    bd.fit_communities(forest, 3, 1, store=tmp_path, intervals="none")
+    bd.fit_communities(forest, 3, 1, model="independent", store=tmp_path, intervals="none")
     fits = simulate("power", plots="6,400", k=3, replicates=3)["communities"]
     assert fits.recovered.sum("replicate").values.tolist() == [0, 3]
     similarity, _, recovered = bd.figures.simulation(fits).axes

@@ -191,7 +191,15 @@ def test_a_revised_study_of_format_1_reports_exports_and_goes_on(tmp_path, store
     theta = pd.read_csv(tmp_path / "predicted" / "prediction_by_plot_community.csv")
     np.testing.assert_allclose(theta.groupby("plot")["theta"].sum(), np.ones(60), atol=1e-5)
 
-    assert cli("run", tmp_path / "woods.toml", "--workers=1")[0] == 0
+    study = tmp_path / "woods.toml"
+    as_before = study.read_text().replace("[communities]", "[communities]\nmodel = 'independent'")
+    upgraded = shutil.copytree(store, tmp_path / "upgraded")
+    summary = cli("run", study, "--store", upgraded, "--workers=1")[1]
+    assert "The model changed from independent to clumped" in summary
+    assert bd.open_run(upgraded)["revision"].drift.isnull().all()
+
+    study.write_text(as_before)
+    assert cli("run", study, "--workers=1")[0] == 0
     revision = bd.open_run(store)["revision"]
     assert revision.attrs["previous"] == run.attrs["id"]
     assert revision["name"].values.tolist() == run["revision"]["name"].values.tolist()

@@ -109,7 +109,7 @@ def test_a_study_gives_what_the_methods_give_alone(run, folder, cli, tmp_path):
         ("[communities]", "seed = 1\n[communities]", "communities.seed or groups.seed?"),
         ("inputs", "input", "Did you mean inputs?"),
         ("replicates = 2", 'years = "2008:2012"', "Did you mean fia.years or"),
-        ("replicates = 2", "zzz = 1", "There are k, replicates, intervals"),
+        ("replicates = 2", "zzz = 1", "There are model, k, replicates, intervals"),
         ('function = "biomass"', "", "groups.function is required"),
         ('"1:4"', '"4:1"', "communities.k = '4:1': the range ends before it starts"),
         ('"1:4"', "1:4", "not valid TOML"),
