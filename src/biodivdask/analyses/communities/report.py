@@ -90,7 +90,7 @@ def methods(run: xr.DataTree) -> Iterator[str]:
         how = "Gibbs sampling with moves that merge and found communities,"
         choice = (
             "as the smallest whose log-probability of held-out plots, by five-fold "
-            "cross-validation, was within two standard errors of the best"
+            "cross-validation, was not below the best's in a one-sided test at 5%"
         )
     chosen = f", and K was chosen {choice}" if len(ks) > 1 else ""
     yield (

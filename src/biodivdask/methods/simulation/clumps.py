@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..mixture.align import match
-from ..mixture.clumps.evidence import log_probabilities
 from ..mixture.clumps.model import Parameters, Survey
-from ..mixture.clumps.replicate import SAMPLES, fit
+from ..mixture.clumps.replicate import fit, heldout_scores
 from ..mixture.clumps.simulate import draw_intensity, draw_survey
 from ..mixture.observing.ways import WAYS
 from ..mixture.tally import Tally
@@ -40,7 +39,7 @@ def clump_trial(truth: FittedClumps, k: int, seeds: list[int], plots: int) -> di
     rng = np.random.default_rng([*seeds, plots])
     survey, new = truth.draw(plots, rng), truth.draw(plots, rng)
     fitted = fit(survey, np.arange(plots), k, seeds[-1], seeds[0], "learned")
-    by_plot = log_probabilities(new, fitted.trained, SAMPLES, rng)
+    by_plot = heldout_scores(new, survey, fitted.trained, rng)
     true_phi = truth.parameters.composition()
     return {
         "log_likelihood": fitted.log_likelihood,

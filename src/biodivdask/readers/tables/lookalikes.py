@@ -178,7 +178,10 @@ def _unlike_the_rest(columns: dict[str, np.ndarray], plots: int) -> dict[str, st
     elif table["fractions"].mean() < 0.5:
         odd, kind = table["fractions"] & (table["cells"] > 0.9 * plots), "hold whole numbers"
     else:
-        odd, kind = everywhere & (everywhere.mean() < 0.5), "are 0 in some plots"
+        # Beside species that are nearly everywhere, one that varies as abundances do is no odder.
+        some_are_common = (table["cells"][~everywhere] >= 0.75 * plots).any()
+        like_them = some_are_common & (table["most"] > 10 * table["least"])
+        odd, kind = everywhere & ~like_them & (everywhere.mean() < 0.5), "are 0 in some plots"
     doubts = dict.fromkeys(table.index[odd], f"do not look like the species, which {kind}")
     if everywhere.mean() < 0.5:
         patchy = np.concatenate([columns[name] for name in table.index[~everywhere]])

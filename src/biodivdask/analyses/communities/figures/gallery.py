@@ -34,7 +34,7 @@ def gallery(run: xr.DataTree, view: View) -> Iterator[Exhibit]:
         if model_of(COMMUNITIES.of(run)) == PAPER:
             caption = "Grey dots are restarts, and the dotted line is the K that AIC chooses."
         else:
-            caption = "Bars are two standard errors. The smallest K whose bar reaches 0 is chosen."
+            caption = "The smallest K whose 90% interval reaches 0 is chosen."
         yield Exhibit.of(choice_of_k, run, caption)
         caption = "Each community is joined to the nearest at the K before. Areas show shares."
         yield Exhibit.of(splits, run, caption)

@@ -7,7 +7,7 @@ import numpy as np
 
 from .replicate import FOLDS
 
-ERRORS = 2  # standard errors within which a K predicts as well as the best
+ERRORS = 1.645  # standard errors within which a K predicts as well as the best: a test at 5%
 FIRST_K = (1, 2, 4)
 RUNGS = (8, 12, 16, 24, 32, 48, 64, 96, 128, 192)
 RESOLUTION = 8  # K is settled to within this fraction of itself

@@ -11,6 +11,7 @@ from .search import first_chain, improve
 
 FOLDS = 5
 SAMPLES = 32  # for a held-out plot's probability
+OUTLYING = 5  # times the largest value of its species
 SEARCHED_CELLS, PLOTS_EACH = 60_000, 400  # of a large table; but this many for each community
 MOVE_EFFORT, FEWEST_MOVES = 400_000, 6  # cells x moves
 SWEEP_EFFORT, FEWEST_SWEEPS, MOST_SWEEPS = 8_000_000, 64, 1024  # cells x sweeps
@@ -53,7 +54,7 @@ def fit(
     training = survey.rows(rng.permutation(np.flatnonzero(~held)))
     trained = _means(_searched(training, k, prior, rng))[0].mean()
     by_plot = np.full(len(place), np.nan, np.float32)
-    by_plot[held] = log_probabilities(survey.rows(np.flatnonzero(held)), trained, SAMPLES, rng)
+    by_plot[held] = heldout_scores(survey.rows(np.flatnonzero(held)), training, trained, rng)
 
     cells = survey.tally.counts.nnz
     chain = improve(Chain(Plots(survey), trained, None, rng, prior), _moves(cells, k) // 2)
@@ -73,6 +74,18 @@ def fit(
         mean=mean,
         trained=trained,
     )
+
+
+def heldout_scores(
+    held: Survey, training: Survey, trained: Parameters, rng: np.random.Generator
+) -> np.ndarray:
+    """A value far above any that the fit saw is cut down, or its luck alone would choose K."""
+    seen, values = training.tally.counts, held.tally.counts.copy()
+    largest = seen.max(axis=0).toarray()
+    largest[largest == 0] = np.quantile(seen.data, 0.5, method="lower")
+    values.data = np.minimum(values.data, OUTLYING * largest[values.indices])
+    capped = Survey(held.tally._replace(counts=values), held.way)
+    return log_probabilities(capped, trained, SAMPLES, rng)
 
 
 def _searched(shuffled: Survey, k: int, prior: str, rng: np.random.Generator) -> Chain:
@@ -114,5 +127,5 @@ def _means(chain: Chain) -> tuple[Parameters, np.ndarray]:
     draws, theta = [], np.zeros_like(chain.intensity)
     for draw in chain.draws(count, 3 * sweeps // 4 // count):
         draws.append(draw)
-        theta += draw.shares(chain.intensity) / count
-    return Parameters.stacked(draws), theta
+        theta += draw.shares(chain.intensity)
+    return Parameters.stacked(draws), theta / count

@@ -45,8 +45,11 @@ def draw_log_sizes(
 ) -> None:
     """A Metropolis step for each species, under a normal prior whose moments are drawn too."""
     species, mean, squares = len(log_size), 0.0, 0.0
-    for value in log_size:
-        mean += value / species
+    for s in range(species):
+        log_size[s] = min(
+            max(log_size[s], bounds[0, s]), bounds[1, s]
+        )  # if it began on other plots
+        mean += log_size[s] / species
     for value in log_size:
         squares += (value - mean) ** 2
     variance = (2 * PRIOR_VARIANCE + squares) / (2 * rng.standard_gamma((1 + species) / 2))
