@@ -6,6 +6,8 @@ import sys
 BENCHMARKS = [
     "features",
     "sweep",
+    "forests",
+    "surveys",
     "recovery",
     "posterior",
     "tree",

@@ -19,7 +19,7 @@ from .measure import measure
 
 PLOTS = {"paper": 34_174, "tenfold": 341_740}
 WINDOW = '[fia]\nyears = "2008:2012"\n'
-SWEEP = '[communities]\nk = "4:6"\nreplicates = 2\nsweeps = 128\n'
+SWEEP = '[communities]\nmodel = "independent"\nk = "4:6"\nreplicates = 2\nsweeps = 128\n'
 FITS, GROUPS = f'{SWEEP}intervals = "none"\n', '[groups]\nfunction = "biomass"\n'
 STUDIES = {
     "sweep": WINDOW + FITS,
@@ -83,7 +83,7 @@ def timed(way, command, script, folder):
 
 def small_tables(folder):
     community = DATA / "community"
-    mites = ["communities", community / "mite_counts.csv"]
+    mites = ["communities", community / "mite_counts.csv", "--model=independent"]
     cedar = [
         "groups",
         community / "cedar_creek_biomass.csv",
@@ -103,7 +103,14 @@ def small_tables(folder):
 
 def compile_kernels(store):
     command = "-m", "biodivdask", "communities", inventory("small", None), "--store", store
-    measure(*command, "--k=4,11,20,26", "--intervals=all", "--replicates=1", "--sweeps=128")
+    measure(
+        *command,
+        "--model=independent",
+        "--k=4,11,20,26",
+        "--intervals=all",
+        "--replicates=1",
+        "--sweeps=128",
+    )
     measure(*command[:2], "groups", *command[3:], "--function=biomass")
 
 

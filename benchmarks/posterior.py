@@ -68,6 +68,7 @@ def effective_samples(counts):
 def coverage(seed):
     forest = simulate_forest(plots=6000, seed=seed)
     counts, options = forest.counts.toarray(), {"k": K, "replicates": 2, "sweeps": 1024}
+    options["model"] = "independent"
     complete = bd.fit_posterior(table_of(counts[:5000]), **options)
     uniform = bd.fit_posterior(table_of(counts[:5000]), prior="uniform", **options)
     partial = bd.fit_posterior(table_of(halved(counts[:5000])), **options)

@@ -1,4 +1,4 @@
-"""How often a replicate recovers every community of a simulated forest of the paper's size."""
+"""How often the paper's model recovers every community of a simulated forest of its size."""
 
 import argparse
 import tempfile
@@ -17,6 +17,7 @@ from biodivdask.methods.simulation.data import simulate_forest
 from tests.support import dataset, worst_recovery, write_minnesota
 
 RECOVERED = 0.95  # cosine
+PAPER = {"model": "independent", "progress": False}
 KINDS = {
     "even": (range(101, 106), {}),
     "uneven": (range(101, 104), {"unevenness": 10}),
@@ -37,7 +38,7 @@ def from_truth(forest):
 
 
 def recovery(forest):
-    fit = bd.fit_communities(dataset(forest), k=range(9, 14), replicates=10, progress=False)
+    fit = bd.fit_communities(dataset(forest), k=range(9, 14), replicates=10, **PAPER)
     cosines = [worst_recovery(forest.phi, fit.sel(K=11, replicate=r)) for r in range(10)]
     cosine, reached = from_truth(forest)
     return {
@@ -54,7 +55,7 @@ def recovery(forest):
 def minnesota():
     with tempfile.TemporaryDirectory() as folder:
         data = bd.read_fia(write_minnesota(Path(folder)), years=(2008, 2012))
-    reached = bd.fit_communities(data, [8, 11, 16], 10, seed=203, progress=False).log_likelihood
+    reached = bd.fit_communities(data, [8, 11, 16], 10, seed=203, **PAPER).log_likelihood
     close = (reached > reached.max("replicate") - 50).sum("replicate")
     print(f"Minnesota's replicates within 50 of the best: {close.to_series().to_dict()}")
 

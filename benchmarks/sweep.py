@@ -87,6 +87,7 @@ def main(scratch):
         write_inventory(simulate_forest(seed=options.seed).counts, scratch)
 
     command = ["-m", "biodivdask", "communities", scratch, "--years=2008:2012", "--intervals=none"]
+    command.append("--model=independent")
     measure(*command, "--k=3,11,20,26", "--replicates=1", "--store", scratch / "compiling")
     ours = {"CLI": measure(*command, "--store", scratch / "cli")}
     shutil.rmtree(scratch / "cli" / "runs")
