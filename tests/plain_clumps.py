@@ -1,11 +1,15 @@
 """The clump model, written plainly with SciPy's distributions."""
 
 import numpy as np
+import pytest
 from scipy import stats
 from scipy.optimize import brentq
 from scipy.special import loggamma, logsumexp, roots_genlaguerre, roots_sh_jacobi
 
+from .support import as_biomass, as_presence
+
 MODELS = ["clumped", "presence", "amounts"]
+ONE_QUICK = [MODELS[0], *(pytest.param(model, marks=pytest.mark.slow) for model in MODELS[1:])]
 
 
 def q_of(size):
@@ -56,3 +60,10 @@ def integrated(model, values, parameters, nodes=60):
     for value, phi, size in zip(values, parameters.phi.T, parameters.size, strict=True):
         logs += log_chance(model, value, intensity @ phi, size, parameters.shape)
     return logsumexp(logs), np.exp(logs - logsumexp(logs)), intensity
+
+
+def observed_as(model, forest):
+    """Whatever the forest, a species has the same typical mass."""
+    if model == "amounts":
+        return as_biomass(forest, seed=0)
+    return as_presence(forest) if model == "presence" else forest
