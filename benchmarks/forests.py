@@ -40,7 +40,7 @@ def coverage(forest, posterior, folded=None):
     true_phi = forest.phi[:, posterior.species.values.astype(int)]
     _, partners = linear_sum_assignment(cdist(true_phi, posterior.phi, "cosine"))
     plots = posterior if folded is None else folded
-    theta = forest.theta[plots.plot.values.astype(int)]
+    theta = forest.theta[plots["plot"].values.astype(int)]
     low, high = (plots[end].values[:, partners] for end in ("theta_low", "theta_high"))
     return ((low <= theta) & (theta <= high)).mean()
 

@@ -68,7 +68,7 @@ def defaults(only):
         fit = analyse(file, bd.read_table(DATA / file, blank="missing", merge="all"))
         if gradient:
             sites = pd.read_csv(DATA / f"{file.rpartition('_')[0]}_sites.csv", index_col=0)
-            values = sites[gradient].rename(str).loc[fit.plot.values]
+            values = sites[gradient].rename(str).loc[fit["plot"].values]
             rho = spearmanr(bd.best_fit(fit, 2).theta[:, 0], values, nan_policy="omit").statistic
             print(f"  K = 2 follows {gradient} at a rank correlation of {abs(rho):.2f}", flush=True)
 
@@ -85,7 +85,7 @@ def heldout_plots(only):
         draws = draws_at(bd.fit_posterior(training, k, model=model, progress=False), k)
         if model == "independent":  # clumps of one tree; the prior of their number cancels
             phi, alpha = draws["phi"].mean(axis=0), draws["alpha"].mean(axis=0)
-            fit = Parameters(phi, alpha, np.array([4.0, 25]), np.ones(phi.shape[1]), np.array(1))
+            fit = Parameters(phi, alpha, np.array([1.0, 25]), np.ones(phi.shape[1]), np.array(1))
         else:
             fit = Parameters.from_arrays(draws).mean()
         drawn = draw_survey(new.way, fit, draw_intensity(fit, 10**6, rng), rng).sum(axis=1)

@@ -8,7 +8,7 @@ import biodivdask as bd
 from biodivdask.methods.mixture.align import match
 from biodivdask.methods.simulation.data import Forest, draw_counts, simulate_forest
 
-from .plain_clumps import MODELS, observed_as
+from .plain_clumps import ONE_QUICK, observed_as
 from .support import table_of
 
 pytestmark = pytest.mark.xdist_group("clumps")
@@ -48,7 +48,7 @@ def frame(forest):
     return table.rename(index="p{}".format).rename_axis("plot")
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(scope="module", params=ONE_QUICK)
 def model(request):
     return request.param
 
@@ -95,13 +95,45 @@ def test_a_planted_change_is_found_at_about_its_size(model, forests, run, order)
     np.testing.assert_allclose(found.change, truth, atol=0.25 * abs(truth[0]))
 
 
+def unequal_communities(model, plots, effort, rng):
+    """One is even and of large clumps, the other uneven and of small ones. Only effort differs."""
+    phi = np.array([np.r_[np.ones(10), np.full(10, 0.02)], np.r_[np.zeros(10), 0.5 ** np.r_[:10]]])
+    intensity = rng.dirichlet([1, 1], plots) * rng.gamma(8, 1, (plots, 1))
+    expected, size = intensity @ (phi / phi.sum(axis=1, keepdims=True)), np.repeat([8, 1.5], 10)
+    for times in 1, effort:
+        clumps = rng.poisson(times * expected)
+        yield {
+            "presence": np.sign(clumps),
+            "clumped": clumps + rng.poisson(rng.gamma(clumps, size - 1)),
+            "amounts": rng.gamma(clumps, size),
+        }[model]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("more_trees", [1, 1.3])
-def test_change_keeps_its_error_rate_under_clumping(model, more_trees):
+def test_more_clumps_of_unequal_size_are_not_change(model):
+    before, after = (
+        table_of(values).assign_coords(plot=range(3000))
+        for values in unequal_communities(model, 3000, 2, np.random.default_rng(0))
+    )
+    change = bd.fit_change(after, before, **QUICK | {"k": 2})
+    assert abs(change.change).max() < 0.012  # each plot's own proportions would give 0.03
+
+
+def test_change_is_not_measured_with_one_community(tmp_path):
+    counts = np.random.default_rng(0).poisson([9, 9, 1, 1], (30, 4))
+    before, after = (table_of(c).assign_coords(plot=range(30)) for c in (counts, counts[:, ::-1]))
+    bd.fit_change(after, before, store=tmp_path, **QUICK | {"k": 1})
+    page = bd.write_report(tmp_path).read_text()
+    assert "Change was not measured" in page
+    assert "changed clearly" not in page
+
+
+@pytest.mark.slow
+def test_change_keeps_its_error_rate_under_clumping(model):
     zone = (np.arange(6000) % 100).astype(str)
     before, after = (
         table_of(forest.counts.toarray(), zone=zone).assign_coords(plot=range(6000))
-        for forest in surveys(model, 6000, more_trees=more_trees)
+        for forest in surveys(model, 6000, more_trees=1.3)
     )
     change = bd.fit_change(after, before, region="zone", **QUICK)
     found = (change.change_low > 0) | (change.change_high < 0)
@@ -140,6 +172,8 @@ def test_new_plots_and_baselines_of_another_kind_are_refused(model, forests, run
         unsuitable += [(before * 0.37, "not a whole number")]
     else:
         unsuitable += [(before * 1000, "one unit"), (before / 1000, "one unit")]
+        with pytest.raises(bd.InputError, match="one unit"):
+            bd.predict(run, before.iloc[:2] * 1000)
     for table, message in unsuitable:
         with pytest.raises(bd.InputError, match=message):
             bd.predict(run, table)
@@ -203,6 +237,8 @@ def test_the_report_and_the_export_are_of_the_model(model, store, run, tmp_path)
         table = pd.read_parquet(tmp_path / f"{file}.parquet").set_index(list(expected.dims))
         series = expected.to_series()
         np.testing.assert_array_equal(table[expected.name][series.index], series)
+        assert "replicate" not in table
+    assert "heldout_shortfall" in pd.read_parquet(tmp_path / "fits.parquet")
 
 
 @pytest.mark.slow

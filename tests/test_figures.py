@@ -39,7 +39,7 @@ def test_choice_of_k(demo_run):
         assert_allclose(drawn.get_xydata(), np.c_[fits.K, curve])
         assert chosen.get_xdata()[0] == fits.selected_K
     ends = np.array(score.collections[0].get_segments())[..., 1]
-    errors = np.outer(fits.heldout_error, [-2, 2])
+    errors = np.outer(fits.heldout_error, [-1.645, 1.645])
     assert_allclose(ends, fits.heldout_shortfall.values[:, None] + errors)
 
 

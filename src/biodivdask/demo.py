@@ -17,6 +17,7 @@ inputs = ["simulated-inventory"]
 store = "."
 
 [communities]
+k = "2:8"
 replicates = 5
 seed = {seed}
 

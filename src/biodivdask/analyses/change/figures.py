@@ -97,6 +97,8 @@ def _placed(change: xr.Dataset) -> np.ndarray:
 
 def gallery(run: xr.DataTree, view: View) -> Iterator[Exhibit]:
     change = CHANGE.of(run)
+    if change["K"] == 1:
+        return
     if change.sizes["pair"]:
         caption = "Each dot is a pair of visits, or a bin. Titles give the mean change."
         yield Exhibit.of(change_scatter, run, caption)

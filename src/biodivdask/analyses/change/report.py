@@ -7,12 +7,15 @@ import xarray as xr
 
 from ...display.exhibits import View
 from ...display.tidy import NamedTables, tidy_along
-from .summary import excludes_zero, missed_loss
+from .summary import NOT_MEASURED, excludes_zero, measured, missed_loss
 from .variables import CHANGE
 
 
 def findings(run: xr.DataTree) -> Iterator[str]:
     change = CHANGE.of(run)
+    if change["K"] == 1:
+        yield NOT_MEASURED
+        return
     for name in change["region"].values:
         region = change.sel(region=name)
         points = 100 * region["change"].to_series()[excludes_zero(region)]
@@ -40,8 +43,8 @@ def trust(run: xr.DataTree) -> Iterator[str]:
 
 def methods(run: xr.DataTree) -> Iterator[str]:
     yield (
-        "Change was estimated linearly from the differences in species' proportions between "
-        "paired visits or bins, under the later survey's communities."
+        f"Change in {measured(run)} was estimated from the species of paired visits or bins, by "
+        "weighted least squares on the later survey's communities."
     )
 
 

@@ -17,11 +17,13 @@ from ...engine.plan import Plan, Stage, Step
 from ...engine.runner import Runner
 from ...engine.shards import digest
 from ...errors import InputError, some
+from ...methods.mixture.clumps.change import change_of_totals
+from ...methods.mixture.clumps.model import Parameters
 from ...methods.mixture.posterior.change import (
+    Estimate,
     PairedCounts,
+    change_of_proportions,
     differences,
-    occurrences,
-    regional_change,
 )
 from ...store.schema import Parts
 from ...store.shards import Results
@@ -31,8 +33,10 @@ from ..communities.observing import (
     mean_where_present,
     require_foldable,
     require_same_unit,
+    units_of,
 )
 from ..communities.queries import best_labels
+from ..communities.settings import PAPER
 from ..communities.stage import CommunitiesStage
 from ..communities.variables import COMMUNITIES, POSTERIOR
 from .pairing import pair_plots
@@ -80,8 +84,8 @@ class ChangeStage(Stage):
         require_recorded(baseline, plan.data)
         counts, unknown = onto_species(baseline, own_counts, plan.data)
         if model == "amounts":
-            units = plan.data["counts"].attrs.get("units", "")
-            require_same_unit(baseline, counts, units, mean_where_present(plan.counts))
+            means = mean_where_present(plan.counts)
+            require_same_unit(baseline, counts, units_of(plan.data), means)
 
         plots, self.regions = pair_plots(baseline, plan.data, settings)
         self.before = _Side.of(plots[~plots["later"]], as_observed(counts, model))
@@ -115,19 +119,19 @@ class ChangeStage(Stage):
     def run(self, runner: Runner, done: Parts, previous: xr.DataTree | None) -> Parts:
         posterior, k = done[POSTERIOR.name], best_labels(done[COMMUNITIES.name])["K"]
         draws = draws_at(posterior, k)
-        phi = occurrences(draws) if self.model == "presence" else draws["phi"]
         folded = self.to_fold.fold(runner, draws).theta["theta"]
         fitted = posterior["theta"].sel(K=k).values[self.after.plots["row"].to_numpy(), :k]
         theta_before = self.before.mean_by_pair(folded, len(self.pairs))
         theta_after = self.after.mean_by_pair(fitted, len(self.pairs))
 
         # With fewer species than communities, their changes cannot be told apart.
-        surveyed = phi.shape[2] - np.diff(self.changed.unsurveyed.indptr)[self.changed.gap]
+        unsurveyed = np.diff(self.changed.unsurveyed.indptr)[self.changed.gap]
+        surveyed = posterior.sizes["species"] - unsurveyed
         kept = self.pairs[self.changed.comparable & (surveyed >= k)]
         by_region = kept.groupby("region")
         regions = list(by_region.groups)
         values = {
-            **self._estimates(kept, (theta_before + theta_after) / 2, phi[::DRAWS_APART]),
+            **self._estimates(kept, np.stack([theta_before, theta_after]), draws),
             "pairs": by_region.size().to_numpy(),
             "vanished": self.vanished[regions].to_numpy(),
             "binned": by_region["binned"].first().to_numpy(bool),
@@ -149,17 +153,25 @@ class ChangeStage(Stage):
         return {CHANGE.name: with_notes(change, *self.notes, *self._left_out(kept))}
 
     def _estimates(
-        self, kept: pd.DataFrame, theta: np.ndarray, phi: np.ndarray
+        self, kept: pd.DataFrame, theta: np.ndarray, draws: dict[str, np.ndarray]
     ) -> dict[str, np.ndarray]:
-        k, regions = phi.shape[1], []
-        for pairs in map(np.asarray, kept.groupby("region").groups.values()):
-            regions.append(regional_change(self.changed, pairs, theta[pairs].mean(axis=0), phi))
+        k, draws = theta.shape[2], {name: each[::DRAWS_APART] for name, each in draws.items()}
+        by_region = map(np.asarray, kept.groupby("region").groups.values())
+        regions = [self._estimate(pairs, theta, draws).summarised() for pairs in by_region]
         estimates = {
             name: np.reshape([region[name] for region in regions], (-1, k))
             for name in ("change", "change_low", "change_high", "declining")
         }
         by_pair = [region["pair_change"] for region in regions]
         return estimates | {"pair_change": np.concatenate([np.empty((0, k)), *by_pair])}
+
+    def _estimate(
+        self, pairs: np.ndarray, theta: np.ndarray, draws: dict[str, np.ndarray]
+    ) -> Estimate:
+        if self.model == PAPER:
+            return change_of_proportions(self.changed, pairs, theta, draws["phi"])
+        fit, presence = Parameters.from_arrays(draws), self.model == "presence"
+        return change_of_totals(self.changed, pairs, theta, fit, presence)
 
     def _left_out(self, kept: pd.DataFrame) -> Iterator[str]:
         if incomplete := np.count_nonzero(self.changed.gap):

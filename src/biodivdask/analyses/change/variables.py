@@ -6,14 +6,12 @@ _REGION, _PAIR = ("region", "community"), ("pair", "community")
 CHANGE = Part(
     "change",
     {
-        **with_interval("change", _REGION, "mean change in a community's share"),
+        **with_interval("change", _REGION, "change in a community's share"),
         "declining": Declared(_REGION, "share of the pairs whose change is negative"),
         "pairs": Declared(("region",), "remeasured plots, or bins"),
-        "vanished": Declared(
-            ("region",), "share of baseline individuals of species not seen later"
-        ),
+        "vanished": Declared(("region",), "share of baseline abundance of species not seen later"),
         "binned": Declared(("region",), "whether the pairs are latitude-longitude bins"),
-        "pair_change": Declared(_PAIR, "change in a community's share, free of the prior"),
+        "pair_change": Declared(_PAIR, "free of the prior; its mean in a region is `change`"),
         "theta_before": Declared(_PAIR, "posterior mean share in the baseline"),
         "theta_after": Declared(_PAIR, "posterior mean share in the later years"),
         "pair_region": Declared(("pair",), "region"),

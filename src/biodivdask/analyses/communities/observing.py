@@ -17,6 +17,7 @@ from .settings import PAPER, Model
 
 MOST_COUNT = 2**31 - 1
 FEW_CELLS = 20  # of new plots; so few may all be 1, or all be large, by chance
+FEWEST_SPECIES = 5  # that can show another unit in so few
 OTHER_UNIT = 30  # times larger or smaller
 
 
@@ -30,8 +31,8 @@ def default_model(data: xr.Dataset, counts: sparse.csr_array) -> Model:
 
 
 def require_fittable(data: xr.Dataset, counts: sparse.csr_array, model: str) -> None:
-    _require_kind(data, counts, model)
-    _refuse_presence(counts, model)
+    _require_kind(data, counts, model, "Cover, biomass and density need --model amounts")
+    _refuse_presence(counts, model, f"which needs --model presence and not {model!r}")
     if model != PAPER and (without_nan(counts) > 0).sum(axis=1).max() < 2:
         raise InputError(
             "No plot holds more than one species. Communities are found from the species that "
@@ -40,15 +41,15 @@ def require_fittable(data: xr.Dataset, counts: sparse.csr_array, model: str) -> 
 
 
 def require_foldable(data: xr.Dataset, counts: sparse.csr_array, model: str) -> None:
-    _require_kind(data, counts, model)
+    _require_kind(data, counts, model, "The communities are fitted to counts, so give counts")
     if counts.nnz > FEW_CELLS:
-        _refuse_presence(counts, model)
+        _refuse_presence(counts, model, "which suits only communities fitted with --model presence")
 
 
-def _require_kind(data: xr.Dataset, counts: sparse.csr_array, model: str) -> None:
+def _require_kind(data: xr.Dataset, counts: sparse.csr_array, model: str, advice: str) -> None:
     if model in ("presence", "amounts"):
         return
-    values, advice = np.nan_to_num(counts.data), "Cover, biomass and density need --model amounts"
+    values = np.nan_to_num(counts.data)
     refuse_cells(data, counts, values != np.floor(values), f"is not a whole number. {advice}")
     refuse_cells(data, counts, values > MOST_COUNT, f"is above the limit of {MOST_COUNT:,}")
     if reason := provenance_of(data).not_counts:
@@ -62,27 +63,35 @@ def _is_presence(counts: sparse.csr_array) -> bool:
     return bool(np.isin(without_nan(counts).data, (0, 1)).all())
 
 
-def _refuse_presence(counts: sparse.csr_array, model: str) -> None:
+def _refuse_presence(counts: sparse.csr_array, model: str, advice: str) -> None:
     if model != "presence" and _is_presence(counts):
         raise InputError(
-            "Every value is 0 or 1, so this looks like presence and absence, which needs "
-            f"--model presence and not {model!r}."
+            f"Every value is 0 or 1, so this looks like presence and absence, {advice}."
         )
+
+
+def units_of(data: xr.Dataset) -> str:
+    """Empty where only the user knows."""
+    return data["counts"].attrs.get("units", "stems" if provenance_of(data).is_fia else "")
 
 
 def require_same_unit(
     data: xr.Dataset, counts: sparse.csr_array, fitted_units: str, fitted_means: np.ndarray
 ) -> None:
     """Of amounts to fold in, whose `counts` are in the columns of the fit's species."""
-    units = data["counts"].attrs.get("units", "stems" if provenance_of(data).is_fia else "")
+    units = units_of(data)
     if units and fitted_units and units != fitted_units:
         raise InputError(
             f"The fitted amounts are in {fitted_units}, and these are in {units}. "
             "Give the same --abundance."
         )
-    if without_nan(counts).count_nonzero() <= FEW_CELLS:
+    ratios = mean_where_present(counts) / fitted_means
+    if len(ratios := ratios[np.isfinite(ratios)]) == 0:
         return
-    ratio = np.nanmedian(mean_where_present(counts) / fitted_means)
+    if without_nan(counts).count_nonzero() > FEW_CELLS:
+        ratio = np.median(ratios)
+    else:  # every species must be out, and the same way
+        ratio = np.clip(1, ratios.min(), ratios.max()) if len(ratios) >= FEWEST_SPECIES else 1
     if not 1 / OTHER_UNIT < ratio < OTHER_UNIT:
         raise InputError(
             f"These amounts are about {ratio:.2g} times the fitted ones. Give both in one unit."

@@ -19,6 +19,7 @@ from ...store.shards import Results
 from .fits import by_size
 from .fitting import Fitting
 from .folding import IMPUTED, PlotsToFold
+from .observing import units_of
 from .queries import best_labels, overall_share
 from .settings import PAPER, Sweep
 from .variables import CHECKED, POSTERIOR
@@ -83,9 +84,8 @@ class Sampling:
         coords = {"K": ks, "community": np.arange(1, ks[-1] + 1)}
         if "observed" in values:
             coords["statistic"] = text(STATISTICS)
-        units = self.plan.data["counts"].attrs.get("units", "")
         posterior = POSTERIOR.build(values, coords, self.plan.data)
-        return posterior.assign_attrs(model=self.model, units=units)
+        return posterior.assign_attrs(model=self.model, units=units_of(self.plan.data))
 
     def _at_k(
         self, runner: Runner, fits: xr.Dataset, k: int, shards: list[Shard]

@@ -16,14 +16,15 @@ from ...store.schema import DATA, Run, opened
 from .variables import COMMUNITIES, POSTERIOR
 
 ESTIMATE = ("theta", "phi", "share")
+OF_POSTERIOR = (*ESTIMATE, "clump_size")
 INTERVALS = ("theta_low", "theta_high", "phi_low", "phi_high")
 
 
 def best_fit(run: Run, k: int | None = None) -> xr.Dataset:
     """The estimate at K (default: the selected one), lazily, without communities past K.
 
-    Where the run has a posterior at K, `theta`, `phi` and `share` are its means, and the first two
-    have `_low` and `_high`. All else is the best replicate's.
+    Where the run has a posterior at K, `theta`, `phi`, `share` and `clump_size` are its means, and
+    the first two have `_low` and `_high`. All else is the best replicate's.
     """
     run = opened(run)
     fits = COMMUNITIES.of(run)
@@ -36,7 +37,7 @@ def best_fit(run: Run, k: int | None = None) -> xr.Dataset:
     if "share" not in posterior:  # as in older stores
         share = overall_share(posterior["theta"].values, sparse_counts(DATA.of(run)))
         posterior["share"] = "community", share
-    names = [name for name in (*ESTIMATE, *INTERVALS, "clump_size") if name in posterior]
+    names = [name for name in (*OF_POSTERIOR, *INTERVALS) if name in posterior]
     return best.assign({name: posterior[name].variable for name in names})
 
 

@@ -11,6 +11,7 @@ from ...data.dataset import size_of
 from ...display.exhibits import PageCell, PageTable, Reference, View
 from ...display.text import species_names
 from ...display.tidy import NamedTables, tidy
+from ...methods.mixture.clumps.replicate import FOLDS
 from .queries import (
     best_fit,
     community_species,
@@ -32,6 +33,7 @@ from .summary import (
 from .variables import CHECKED, COMMUNITIES, POSTERIOR
 from .words import words_of
 
+SCORES = ("log_likelihood", "aic", "heldout", "converged", "heldout_shortfall", "heldout_error")
 STABLE = 0.9  # agreement between restarts
 VALLE = Reference(
     "Valle et al. (2014). Decomposing biodiversity data using the Latent Dirichlet Allocation "
@@ -88,9 +90,10 @@ def methods(run: xr.DataTree) -> Iterator[str]:
         how, choice = "maximum likelihood", "by AIC with P(K-1) + K(S-1) parameters"
     else:
         how = "Gibbs sampling with moves that merge and found communities,"
+        folds = min(FOLDS, sweep["replicates"])
         choice = (
-            "as the smallest whose log-probability of held-out plots, by five-fold "
-            "cross-validation, was not below the best's in a one-sided test at 5%"
+            f"as the smallest whose log-probability of held-out plots ({folds} of {FOLDS} folds) "
+            "was not below the best's in a one-sided test at 5%"
         )
     chosen = f", and K was chosen {choice}" if len(ks) > 1 else ""
     yield (
@@ -147,7 +150,10 @@ def by_plot(run: xr.DataTree, view: View) -> Iterator[pd.DataFrame]:
 
 def tables(run: xr.DataTree, view: View) -> NamedTables:
     best = best_fit(run, view.k)
-    yield "fits", tidy(COMMUNITIES.of(run)[["log_likelihood", "aic", "heldout", "converged"]])
+    if has_intervals(best):  # the estimate is then no replicate's
+        best = best.drop_vars("replicate")
+    fits = COMMUNITIES.of(run)
+    yield "fits", tidy(fits[[name for name in SCORES if name in fits]])
     yield "communities", tidy(best[["share", "found"]])
     for name in "theta", "phi":
         columns = [name, f"{name}_low", f"{name}_high"] if has_intervals(best) else [name]

@@ -7,6 +7,7 @@ import xarray as xr
 
 from ...data.dataset import size_of
 from ...display.text import species_names, text_table
+from ...methods.mixture.align import FOUND
 from ...methods.mixture.posterior.pooling import COMMON, MOST_RHAT
 from .queries import best_fit, has_intervals, model_of
 from .settings import PAPER
@@ -163,6 +164,11 @@ def doubts_of_chains(at_k: xr.Dataset) -> Iterator[str]:
         yield (
             f"At K = {k}, some chains sit in other solutions. They were left out, and the "
             "intervals do not cover those solutions."
+        )
+    if len(moved := at_k["community"].values[at_k["agreement"].values < FOUND]):
+        yield (
+            f"At K = {k}, the chains settled away from the best replicate in community "
+            f"{', '.join(map(str, moved))}, so fewer replicates may find it than is said."
         )
     if unmixed := int(((rhat > MOST_RHAT) | (ess < LEAST_ESS)).sum()):
         yield (

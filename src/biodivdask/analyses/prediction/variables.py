@@ -10,11 +10,9 @@ PREDICTION = Part(
         **FOLDED,
         "predicted": Declared(("function", "plot"), "function at the selected sigma"),
         "sigma_used": Declared(("plot",), "last level that had seen the plot's motif"),
-        "unknown_share": Declared(
-            ("plot",), "share of the individuals whose species the run lacks"
-        ),
+        "unknown_share": Declared(("plot",), "share of the abundance whose species the run lacks"),
         "unknown_total": Declared(
-            ("unknown_species",), "individuals of a species that the run lacks"
+            ("unknown_species",), "abundance of a species that the run lacks"
         ),
     },
 )

@@ -7,7 +7,7 @@ from ...errors import InputError
 from ...locations import Location
 from ...store.folder import Store
 from ...store.runs import attrs_of, open_published, open_stored, published
-from ..communities.queries import ESTIMATE, best_fit, best_labels, lasting_names
+from ..communities.queries import OF_POSTERIOR, best_fit, best_labels, lasting_names
 from ..communities.variables import COMMUNITIES
 from ..groups.variables import GROUPS
 
@@ -57,7 +57,7 @@ def _selected(array: xr.DataArray, run: xr.DataTree, part: str) -> xr.DataArray:
     at = {"replicate": 0}
     if part != GROUPS.name and (fits := COMMUNITIES.find(run)) is not None:
         at = best_labels(fits)
-    if part == COMMUNITIES.name and array.name in ESTIMATE:
+    if part == COMMUNITIES.name and array.name in OF_POSTERIOR:
         array = best_fit(run)[array.name].reset_coords(drop=True).assign_coords(at)
     if "sigma" in array.dims:
         at["sigma"] = int(run[part].to_dataset()["selected_sigma"].values)

@@ -6,7 +6,7 @@ REVISION = Part(
     "revision",
     {
         "name": Declared(("community",), "kept by a community over the runs of a study"),
-        "share": Declared(("community",), "share of all individuals, at the selected K"),
+        "share": Declared(("community",), "share of all that was seen, at the selected K"),
         "drift": Declared(("community",), "Bray-Curtis distance from its last composition"),
         "previous_community": Declared(
             ("community",), "number in the previous run; 0 if it had none"

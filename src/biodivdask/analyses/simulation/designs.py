@@ -96,11 +96,10 @@ def _power(settings: Simulation, run: xr.DataTree) -> Work:
 
 
 def _power_of_communities(settings: Simulation, run: xr.DataTree) -> Work:
-    if COMMUNITIES.find(run) is None:
+    fits = COMMUNITIES.find(run)
+    if fits is None or fits["selected_K"] == 1:
         return {}
     best, truth = best_fit(run), _fitted_truth(run)
-    if truth.k == 1:
-        return {}
     ks = settings.k or range(truth.k - 1, min(truth.k + 1, best.sizes["species"]) + 1)
     varied = _efforts(settings, best.sizes["plot"], fewest=ks[-1])
     trials = MixtureTrials(truth, varied, settings.replicates or 10, settings.seed)

@@ -9,7 +9,7 @@ Where species were not surveyed, proportions are theta phi / q, and the division
 order about the pair's pooled counts. Given those, unchanged plots still have no expected change.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +34,35 @@ class PairedCounts(NamedTuple):
 
 class Differences(NamedTuple):
     proportions: sparse.csr_array  # (pair, species): after minus before
+    values: list[sparse.csr_array]  # before and after: the mean of a pair's plots
     pooled: sparse.csr_array  # the counts of both
     gap: np.ndarray
     unsurveyed: sparse.csr_array
     comparable: np.ndarray
+
+    def by_gap(self, pairs: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Masks of those pairs that are compared on the same species, and of the species."""
+        for gap in np.unique(self.gap[pairs]):
+            yield self.gap[pairs] == gap, self.unsurveyed[[gap]].toarray()[0] == 0
+
+
+class Estimate(NamedTuple):
+    by_pair: np.ndarray  # whose mean is the region's change
+    by_draw: np.ndarray  # the region's change, under each draw of phi
+
+    def summarised(self) -> dict[str, np.ndarray]:
+        by_pair = np.where(np.abs(self.by_pair) < ROUNDING, 0, self.by_pair)
+        pairs, change, margin = len(by_pair), by_pair.mean(axis=0), np.nan
+        if pairs > 1:
+            variance = by_pair.var(axis=0, ddof=1) / pairs + self.by_draw.var(axis=0)
+            margin = special.stdtrit(pairs - 1, 0.975) * np.sqrt(variance)
+        return {
+            "pair_change": by_pair,
+            "change": change,
+            "change_low": change - margin,
+            "change_high": change + margin,
+            "declining": (by_pair < 0).mean(axis=0),
+        }
 
 
 def differences(before: PairedCounts, after: PairedCounts, pairs: int) -> Differences:
@@ -47,38 +72,27 @@ def differences(before: PairedCounts, after: PairedCounts, pairs: int) -> Differ
     for survey, tally in zip((before, after), tallies, strict=True):
         lacking += survey.by_pair(pairs) @ tally.unsurveyed[tally.gap]
     lacking.data[:] = 1
-    means, pooled = [], sparse.csr_array(lacking.shape)
+    means, values, pooled = [], [], sparse.csr_array(lacking.shape)
     for survey, tally in zip((before, after), tallies, strict=True):
         counts = tally.counts - tally.counts * lacking[survey.pair]
         totals = counts.sum(axis=1)
         pooled += (survey.by_pair(pairs) > 0) @ counts
         proportions = sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ counts
         means.append(survey.by_pair(pairs, totals > 0) @ proportions)
+        values.append(survey.by_pair(pairs) @ counts)
     lacking.data[:] = np.nan
     _, gap, unsurveyed = Tally.of(lacking)
     comparable = (means[0].sum(axis=1) > 0) & (means[1].sum(axis=1) > 0)
-    return Differences(means[1] - means[0], pooled, gap, unsurveyed, comparable)
+    return Differences(means[1] - means[0], values, pooled, gap, unsurveyed, comparable)
 
 
-def occurrences(draws: Mapping[str, np.ndarray]) -> np.ndarray:
-    """For presence: each species' share of those seen on a plot of one community, by draw.
-
-    That is what the proportions measure. phi is of clumps, which a common species has many of.
-    """
-    shape, mean = (draws[f"clumps_{name}"][:, None, None] for name in ("shape", "mean"))
-    seen = -np.expm1(-shape * np.log1p(draws["phi"] * mean / shape))
-    return seen / seen.sum(axis=2, keepdims=True)
-
-
-def regional_change(
+def change_of_proportions(
     changed: Differences, pairs: np.ndarray, theta: np.ndarray, phi: np.ndarray
-) -> dict[str, np.ndarray]:
-    """For these pairs, in a region of mean shares `theta`, over draws of phi."""
-    phi = np.concatenate([phi.mean(axis=0, dtype=float)[None], phi])
+) -> Estimate:
+    """`theta` is by survey, pair and community, and `phi` by draw."""
+    phi, theta = with_mean_first(phi), theta[:, pairs].mean(axis=(0, 1))
     by_pair, by_draw = np.empty((len(pairs), len(theta))), np.zeros(phi.shape[:2])
-    for gap in np.unique(changed.gap[pairs]):
-        alike = changed.gap[pairs] == gap
-        surveyed = changed.unsurveyed[[gap]].toarray()[0] == 0
+    for alike, surveyed in changed.by_gap(pairs):
         rows = pairs[alike]
         by_pair[alike], totals = _unmixed(
             changed.proportions[rows][:, surveyed],
@@ -87,26 +101,24 @@ def regional_change(
             theta,
         )
         by_draw += totals / len(pairs)
-    by_pair[np.abs(by_pair) < ROUNDING] = 0
-    change, margin = by_pair.mean(axis=0), np.nan
-    if len(pairs) > 1:
-        variance = by_pair.var(axis=0, ddof=1) / len(pairs) + by_draw[1:].var(axis=0)
-        margin = special.stdtrit(len(pairs) - 1, 0.975) * np.sqrt(variance)
-    return {
-        "pair_change": by_pair,
-        "change": change,
-        "change_low": change - margin,
-        "change_high": change + margin,
-        "declining": (by_pair < 0).mean(axis=0),
-    }
+    return Estimate(by_pair, by_draw[1:])
+
+
+def with_mean_first(phi: np.ndarray) -> np.ndarray:
+    return np.concatenate([phi.mean(axis=0, dtype=float)[None], phi])
+
+
+def unmixing(phi: np.ndarray, theta: np.ndarray) -> np.ndarray:
+    """For each phi, from species to communities by least squares, for mixtures like `theta`."""
+    weighted = phi / (theta @ phi[0])
+    return np.linalg.pinv(weighted @ phi.mT, hermitian=True) @ weighted
 
 
 def _unmixed(
     changes: sparse.csr_array, pooled: sparse.csr_array, phi: np.ndarray, theta: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pair's change under the first phi, and the sum of their changes under each."""
-    weighted = phi / (theta @ phi[0])
-    inverse = np.linalg.pinv(weighted @ phi.mT, hermitian=True) @ weighted  # gives theta / q
+    inverse = unmixing(phi, theta)  # gives theta / q
     own = (pooled @ inverse[0].T).clip(ROUNDING * pooled.sum(axis=1)[:, None])
     own /= own.sum(axis=1, keepdims=True)
     changes = sparse.diags_array(own @ phi[0].sum(axis=1)) @ changes
