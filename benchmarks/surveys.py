@@ -74,24 +74,28 @@ def defaults(only):
 
 
 def heldout_plots(only):
+    counts = sparse_counts(minnesota())
+    fold = np.random.default_rng(0).permutation(counts.shape[0]) % 5
+    for model, k in ("independent", 11), ("clumped", 1), ("clumped", 12):
+        scores = np.concatenate([plot_scores(counts, fold == f, model, k) for f in range(5)])
+        print(f"Minnesota's held-out plots, {model} at K = {k}: {scores.mean():.2f}", flush=True)
+
+
+def plot_scores(counts, held, model, k):
     """A plot's log-probability given its number of trees, less the multinomial constant."""
-    counts, rng = sparse_counts(minnesota()), np.random.default_rng(0)
-    held = rng.random(counts.shape[0]) < 0.2
-    counts = counts[:, counts[~held].sum(axis=0) > 0]
+    counts, rng = counts[:, counts[~held].sum(axis=0) > 0], np.random.default_rng(0)
     new, totals = observe(counts[held], "clumped"), counts[held].sum(axis=1)
     constants = gammaln(totals + 1) - gammaln(counts[held].toarray() + 1).sum(axis=1)
-    for model, k in ("independent", 11), ("clumped", 1), ("clumped", 11):
-        training = table_of(counts[~held].toarray())
-        draws = draws_at(bd.fit_posterior(training, k, model=model, progress=False), k)
-        if model == "independent":  # clumps of one tree; the prior of their number cancels
-            phi, alpha = draws["phi"].mean(axis=0), draws["alpha"].mean(axis=0)
-            fit = Parameters(phi, alpha, np.array([1.0, 25]), np.ones(phi.shape[1]), np.array(1))
-        else:
-            fit = Parameters.from_arrays(draws).mean()
-        drawn = draw_survey(new.way, fit, draw_intensity(fit, 10**6, rng), rng).sum(axis=1)
-        of_totals = np.log(np.bincount(drawn.astype(int))[totals] / len(drawn))
-        score = log_probabilities(new, fit, 256, rng) - of_totals - constants
-        print(f"Minnesota's held-out plots, {model} at K = {k}: {score.mean():.2f}", flush=True)
+    training, brief = table_of(counts[~held].toarray()), {"replicates": 2, "sweeps": 256}
+    draws = draws_at(bd.fit_posterior(training, k, model=model, progress=False, **brief), k)
+    if model == "independent":  # clumps of one tree; the prior of their number cancels
+        phi, alpha = draws["phi"].mean(axis=0), draws["alpha"].mean(axis=0)
+        fit = Parameters(phi, alpha, np.array([1.0, 25]), np.ones(phi.shape[1]), np.array(1))
+    else:
+        fit = Parameters.from_arrays(draws).mean()
+    drawn = draw_survey(new.way, fit, draw_intensity(fit, 300_000, rng), rng).sum(axis=1)
+    of_totals = np.log(np.bincount(drawn.astype(int))[totals] / len(drawn))
+    return log_probabilities(new, fit, 256, rng) - of_totals - constants
 
 
 def expected_cells(table, held, k, mean_of):

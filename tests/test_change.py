@@ -219,6 +219,7 @@ def test_what_cannot_be_compared_is_refused(table, options, message):
         bd.fit_change(unpaired, **{"baseline": 2001, "years": 2011, "k": 2} | options)
 
 
+@pytest.mark.slow
 def test_rhode_island_has_45_pairs(shared):
     source = shared / "fia" / "RI_CSV.zip"
     change = bd.fit_change(

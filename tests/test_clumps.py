@@ -52,6 +52,7 @@ def test_one_clumped_community_is_one(model):
         assert fit(data, "1:4", 1, model="independent").selected_K == 4
 
 
+@pytest.mark.slow
 def test_repeat_visits_are_held_out_together():
     counts = clumped_forest(40, 1, species=30).counts.toarray()
     visits = pd.concat(
@@ -71,6 +72,7 @@ def test_a_fit_ignores_which_others_were_asked_for():
     assert fit(data, 3, 1, seed=1).heldout != alone.heldout
 
 
+@pytest.mark.slow
 def test_grams_and_kilograms_give_the_same_communities():
     data = dataset(observed_as("amounts", clumped_forest(400, 3, species=30)))
     kilograms, grams = (sample(data * unit, 3, replicates=1, sweeps=512) for unit in (1, 1000))
@@ -81,6 +83,7 @@ def test_grams_and_kilograms_give_the_same_communities():
     assert np.ptp(scores) < 0.1
 
 
+@pytest.mark.slow
 def test_clump_sizes_are_learned_for_each_species():
     forest = simulate_forest(1500, 30, 2)
     sizes = np.expm1(q := np.resize([0.3, 1.5, 3], 30)) / q
@@ -103,7 +106,7 @@ def test_species_that_never_meet_are_refused(model):
         fit(table_of(counts), model=model)
 
 
-@pytest.mark.parametrize("model", ["clumped", "amounts"])
+@pytest.mark.parametrize("model", ["clumped", pytest.param("amounts", marks=pytest.mark.slow)])
 def test_one_cell_of_ten_million_leaves_the_other_plots_their_communities(model):
     forest = clumped_forest(300, 2, species=20)
     counts, rare = forest.counts.toarray(), np.argsort(forest.phi.sum(axis=0))[10]
@@ -117,7 +120,7 @@ def test_one_cell_of_ten_million_leaves_the_other_plots_their_communities(model)
     assert match(truth, others)[1].min() > 0.85
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ONE_QUICK)
 @pytest.mark.parametrize(
     "counts",
     [[[3, 2]], [[5, 1, 2]], [[3, 1], [0, 4]], [[9, 1], [0, 4], [2, 2]], [[2, 1, 0], [0, 0, 7]]],

@@ -16,7 +16,7 @@ from biodivdask.methods.mixture.clumps.replicate import FOLDS, SAMPLES, held_out
 from biodivdask.methods.mixture.observing.ways import WAYS
 from biodivdask.methods.mixture.tally import Tally
 
-from .plain_clumps import MODELS, chances_of_clumps, integrated, log_chance
+from .plain_clumps import ONE_QUICK, chances_of_clumps, integrated, log_chance
 
 NAN = np.nan
 KOLMOGOROV = 1.95  # over the root of the draws: the gap between two CDFs, once in 1,000
@@ -98,7 +98,7 @@ PLOTS = {
 }
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(scope="module", params=ONE_QUICK)
 def model(request):
     return request.param
 

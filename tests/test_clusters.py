@@ -218,6 +218,7 @@ def counts(tmp_path, cli):
     return dry_run
 
 
+@pytest.mark.slow
 def test_a_dry_run_follows_the_automatic_range_of_k(forest, tmp_path, counts):
     study = write_study(tmp_path, forest)
     study.write_text(study.read_text().replace('k = "2:3"', ""))

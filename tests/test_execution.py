@@ -46,6 +46,7 @@ def test_one_worker_and_two_agree(inventory, expected, tmp_path, cli):
     xr.testing.assert_identical(bd.fit_communities(inventory, workers=2, **SWEEP), expected)
 
 
+@pytest.mark.slow
 def test_one_worker_and_two_agree_by_default_and_a_run_resumes(forest, tmp_path, cli):
     command = ["communities", forest, "--replicates=2", "--sweeps=128", "--store"]
     for workers in 1, 2:

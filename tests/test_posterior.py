@@ -265,6 +265,7 @@ def test_portal_gives_the_published_communities(shared):
 
 
 @pytest.mark.parametrize("model", ["independent", "clumped"])
+@pytest.mark.slow
 def test_each_k_keeps_the_fits_labels_and_its_own_result(tmp_path, cli, model):
     counts = simulate_forest(plots=150, species=30, k=3).counts.toarray()
     pd.DataFrame(counts).rename_axis("plot").to_csv(path := tmp_path / "t.csv")

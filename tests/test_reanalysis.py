@@ -119,6 +119,7 @@ def test_communities_keep_their_numbers_and_names(survey, tmp_path, cli):
         bd.stack_runs(tmp_path / "store", "aic")
 
 
+@pytest.mark.slow
 def test_communities_of_clumps_keep_their_numbers_and_names(survey):
     first = bd.run_study(survey({"oak": 30, "pine": 20, "fir": 10}, model="clumped"), workers=1)
     later = survey({"elm": 40, "fir": 30, "pine": 20, "oak": 10}, "selected", "clumped")
@@ -131,6 +132,7 @@ def test_communities_of_clumps_keep_their_numbers_and_names(survey):
     np.testing.assert_allclose(revision.drift, [0, 0, 0, np.nan], atol=0.05)
 
 
+@pytest.mark.slow
 def test_a_change_of_model_is_not_reported_as_drift(survey, tmp_path, cli):
     first = bd.run_study(survey({"oak": 30, "pine": 20, "fir": 10}), workers=1)
     later = survey({"oak": 30, "fir": 20, "elm": 10}, model="clumped")

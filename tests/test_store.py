@@ -170,6 +170,7 @@ def test_listing_the_runs_reads_the_stores_folder_once(data, store, monkeypatch)
     assert listings == [store / "runs"]
 
 
+@pytest.mark.slow
 def test_a_revised_study_of_format_1_reports_exports_and_goes_on(tmp_path, store, cli):
     shutil.unpack_archive(PROJECT / "tests" / "stores" / "format-1-revised.zip", tmp_path)
     run, table = bd.open_run(store).load(), pd.read_csv(tmp_path / "plots.csv")
