@@ -33,6 +33,11 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_itemcollected(item):
+    if "demo" in item.fixturenames:  # it takes over a minute, with its compiling
+        item.add_marker("slow")
+
+
 def pytest_collection_finish():
     gc.set_threshold(50_000)  # as the CLI does
     gc.freeze()

@@ -8,10 +8,10 @@ import biodivdask as bd
 from biodivdask.methods.mixture.align import match
 from biodivdask.methods.simulation.data import Forest, draw_counts, simulate_forest
 
-from .plain_clumps import ONE_QUICK, observed_as
+from .plain_clumps import MODELS, observed_as
 from .support import table_of
 
-pytestmark = pytest.mark.xdist_group("clumps")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("clumps")]
 QUICK = {"k": 3, "replicates": 1, "sweeps": 128, "starts": 1, "workers": 1}
 STUDY = """
 inputs = "plots.csv"
@@ -48,7 +48,7 @@ def frame(forest):
     return table.rename(index="p{}".format).rename_axis("plot")
 
 
-@pytest.fixture(scope="module", params=ONE_QUICK)
+@pytest.fixture(scope="module", params=MODELS)
 def model(request):
     return request.param
 
@@ -109,7 +109,6 @@ def unequal_communities(model, plots, effort, rng):
         }[model]
 
 
-@pytest.mark.slow
 def test_more_clumps_of_unequal_size_are_not_change(model):
     before, after = (
         table_of(values).assign_coords(plot=range(3000))
@@ -128,7 +127,6 @@ def test_change_is_not_measured_with_one_community(tmp_path):
     assert "changed clearly" not in page
 
 
-@pytest.mark.slow
 def test_change_keeps_its_error_rate_under_clumping(model):
     zone = (np.arange(6000) % 100).astype(str)
     before, after = (
@@ -241,7 +239,6 @@ def test_the_report_and_the_export_are_of_the_model(model, store, run, tmp_path)
     assert "heldout_shortfall" in pd.read_parquet(tmp_path / "fits.parquet")
 
 
-@pytest.mark.slow
 def test_more_plots_recover_a_run_more_often(model, forests, tmp_path):
     bd.fit_communities(frame(forests[1]), store=tmp_path, intervals="none", **QUICK)
     power = {"store": tmp_path, "plots": "12,1500", "k": "2:3", "replicates": 2, "workers": 1}

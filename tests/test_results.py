@@ -58,7 +58,7 @@ def test_the_demo_says_that_it_is_simulated_and_finds_its_communities(demo, cli)
     assert "The model is 'clumped'" in out
     assert CHOSEN in out
     assert "edge" not in out
-    assert "15/15 fits at K = 1, 2, 4" in progress
+    assert "35/35 fits" in progress
     fits = bd.open_run(store)["communities"]
     assert f"{fits.heldout.sel(K=5).values.mean():.3f}" in out
     best = bd.open_run(store)["posterior"].phi.sel(K=5, community=1)
@@ -154,7 +154,7 @@ def test_the_worst_plot_is_the_one_that_was_tampered_with_and_not_the_largest(tm
 def test_one_fit_is_read_from_its_own_chunks(demo, run, tmp_path):
     expected = bd.best_fit(run, 2).load()
     copy = shutil.copytree(demo[0] / "runs", tmp_path / "runs")
-    own = f"c/{expected.replicate.item()}/1/"
+    own = f"c/{expected.replicate.item()}/0/"
     others = [p for n in ("theta", "phi") for p in copy.glob(f"*/communities/{n}/c/*/*/*/*")]
     for path in others:
         if own not in path.as_posix():
