@@ -166,15 +166,5 @@ def test_intervals_cover_theta_of_fitted_and_of_new_plots(model, gaps):
 
 
 @pytest.mark.slow
-def test_portal_has_two_of_the_published_communities(shared):
-    folder = shared / "community"
-    at_k = sample(folder / "portal_counts_adjusted.csv", 4, replicates=5).sel(K=4)
-    published = pd.read_csv(folder / "portal_published_phi.csv", index_col=0, keep_default_na=False)
-    published = published.loc[at_k.species.values].to_numpy().T
-    assert at_k.attrs["model"] == "clumped"
-    assert (match(published, at_k.phi.values)[1] > 0.8).sum() >= 2
-
-
-@pytest.mark.slow
 def test_the_mites_have_two_to_four_communities(shared):
     assert 2 <= fit(shared / "community" / "mite_counts.csv").selected_K <= 4

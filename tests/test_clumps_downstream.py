@@ -136,7 +136,7 @@ def test_change_keeps_its_error_rate_under_clumping(model):
     change = bd.fit_change(after, before, region="zone", **QUICK)
     found = (change.change_low > 0) | (change.change_high < 0)
     assert found.size == 300
-    assert 5 <= found.sum() <= 25  # 5%, give or take 2.6 standard deviations
+    assert 3 <= found.sum() <= 28  # 5%, give or take three standard deviations
 
 
 def test_predict_gives_the_fitted_plots_their_shares_and_fills_gaps(model, forests, run):

@@ -25,7 +25,7 @@ from biodivdask.study import Study
 from .datamart import StandIn
 from .support import PROJECT, wait_for
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("docs")]
 # These set up or test other programs. The Prefect and deploy files have tests of their own.
 NOT_OURS = ("pip ", "docker ", "kubectl ", "prefect ", "cd ", "deploy/", "bash .ci/run")
 NOT_OURS += ("python3 bootstrap.py test", "python3 bootstrap.py uv")

@@ -186,7 +186,7 @@ def test_intervals_cover_95_percent_of_what_the_prior_draws(plots, individuals):
         theta, phi = rng.dirichlet(np.full(3, 0.3), plots), rng.dirichlet(np.full(30, 0.3), 3)
         counts = rng.multinomial(individuals, theta @ phi)
         data = table_of(counts)
-        result = fit_posterior(data, k=3, replicates=2, starts=1, progress=False).sel(K=3)
+        result = fit_posterior(data, k=3, replicates=2, starts=1, sweeps=1024).sel(K=3)
         phi = phi[:, result.species.values.astype(int)]
         order = match(result.phi.values, phi)[0]
         coverages.append([covered(result, theta[:, order]), covered(result, phi[order], "phi")])
