@@ -7,6 +7,8 @@ import multiprocessing
 import os
 import random
 import resource
+import signal
+import subprocess
 import sys
 import time
 from collections import Counter
@@ -165,3 +167,21 @@ def test_a_full_disk_harms_no_earlier_run(forest, unbroken, tmp_path, cli, monke
     assert (list(bd.runs(tmp_path).index), list(tmp_path.glob("drafts/*"))) == ([first], [])
     assert_same_cubes(bd.open_run(tmp_path), unbroken)
     assert cli(*command)[0] == 0
+
+
+@pytest.mark.slow
+def test_a_run_goes_on_after_the_laptop_has_slept(forest, tmp_path):
+    """Dask gives up on a silent worker after five minutes; here, after five seconds."""
+    command = "communities", forest, "--k=2:4", "--intervals=none", "--workers=1", "--store=."
+    impatient = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL": "1s"}
+    run = subprocess.Popen(
+        [sys.executable, "-m", "biodivdask", *command], cwd=tmp_path, env=impatient
+    )
+    try:
+        wait_for(lambda: any(tmp_path.glob("shards/K*")))
+        run.send_signal(signal.SIGSTOP)
+        time.sleep(7)
+        run.send_signal(signal.SIGCONT)
+        assert run.wait(60) == 0
+    finally:
+        run.kill()

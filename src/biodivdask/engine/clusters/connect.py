@@ -95,6 +95,8 @@ def _local(cores: int, processes: bool) -> Iterator[Client]:
         dask.config.set({"distributed.worker.multiprocessing-method": forks.METHOD}),
         # Under Dask's default, malloc maps every array afresh, and fits run slower.
         dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}),
+        # After a laptop has slept, Dask would take the silent workers for dead, and wait for ever.
+        dask.config.set({"distributed.scheduler.worker-ttl": None}),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=cores // workers,
