@@ -168,3 +168,19 @@ def test_intervals_cover_theta_of_fitted_and_of_new_plots(model, gaps):
 @pytest.mark.slow
 def test_the_mites_have_two_to_four_communities(shared):
     assert 2 <= fit(shared / "community" / "mite_counts.csv").selected_K <= 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("table", "model", "gradient", "least"),
+    [
+        ("pyrenees_birds_presence", "presence", "C4", 0.8),
+        ("lichen_pastures_cover", "amounts", "Al", 0.3),  # with species that are in every plot
+        ("spiders_counts", "clumped", "reflection", 0.7),
+    ],
+)
+def test_two_communities_follow_a_real_gradient(shared, table, model, gradient, least):
+    best = bd.best_fit(fit(shared / "kinds" / f"{table}.csv", 2, 3))
+    sites = pd.read_csv(shared / "kinds" / f"{table.rpartition('_')[0]}_sites.csv")
+    assert best.attrs["model"] == model
+    assert abs(sites[gradient].corr(pd.Series(best.theta.values[:, 0]), "spearman")) > least
