@@ -90,7 +90,7 @@ def one_community(seeds, kinds):
 
 def speed(seeds, kinds):
     """From FIA files to a published run with intervals."""
-    for kind in "not clumped", "clumped":
+    for kind in {"not clumped", "clumped"} & set(kinds):
         with tempfile.TemporaryDirectory() as folder:
             (Path(folder) / "fia").mkdir()
             write_inventory(KINDS[kind](seeds[0]).counts, Path(folder) / "fia")
