@@ -123,6 +123,7 @@ def test_plots_are_paired_only_by_their_own_labels(table, tmp_path, cli):
     assert f"misses a loss: {before['oak'].sum() / 2400:.0%} of the earlier" in out
 
 
+@pytest.mark.slow
 def test_the_interval_includes_the_variation_between_plots():
     rng = np.random.default_rng(0)
     shares = rng.uniform(0.1, 0.9, (2, 30)).round(2)
@@ -168,6 +169,7 @@ def test_a_filter_keeps_a_species_that_became_rare(tmp_path, cli):
     assert "Species in fewer than 3 plots were left out" in bd.write_report(tmp_path).read_text()
 
 
+@pytest.mark.slow
 def test_tables_are_paired_or_binned(table, tmp_path, cli):
     table.to_csv(tmp_path / "wide.csv", index=False)
     long = table.melt(list(table)[:5], var_name="species", value_name="count")

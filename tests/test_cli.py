@@ -15,6 +15,7 @@ COVER, PRESENCE = GOOD.replace("4", "4.5"), "plot,a,b\nx,1,0\ny,1,1\n"
     ("k", "words"), [("1:2", "upper edge"), ("5,7", "lower edge"), ("3", "Only K = 3")]
 )
 @pytest.mark.parametrize("model", ["clumped", "independent"])
+@pytest.mark.slow
 def test_a_choice_at_the_edge_is_said_plainly(tmp_path, cli, k, words, model):
     write_inventory(simulate_forest(plots=200, species=60, k=3).counts, tmp_path)
     options = ["--model", model, "--k", k, "--replicates", 1, "--workers", 1]

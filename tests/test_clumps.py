@@ -22,7 +22,8 @@ def clumped_forest(plots, k, seed=1, species=50):
     return simulate_forest(plots, species, k, seed, clumping=4)
 
 
-@pytest.mark.parametrize("model", ONE_QUICK)
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.slow
 def test_the_communities_and_their_number_are_recovered(model):
     forest = observed_as(model, clumped_forest(1000, 3))
     fits = fit(dataset(forest), replicates=5)

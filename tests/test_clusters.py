@@ -263,6 +263,7 @@ def test_a_dry_run_counts_the_shards_and_changes_nothing(forest, tmp_path, cli, 
     assert last["shuffles"][1] < last["shuffles"][0]
 
 
+@pytest.mark.slow
 def test_two_runs_on_one_store_at_once_both_come_out_right(forest, unbroken, tmp_path):
     first = write_study(tmp_path, forest)
     (second := tmp_path / "second.toml").write_text(first.read_text())

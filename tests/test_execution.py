@@ -40,6 +40,7 @@ def stored(store):
     return bd.open_run(store)["communities"].to_dataset()
 
 
+@pytest.mark.slow
 def test_one_worker_and_two_agree(inventory, expected, tmp_path, cli):
     assert cli(*arguments(inventory, tmp_path, "--workers", 2))[0] == 0
     xr.testing.assert_identical(stored(tmp_path), expected)

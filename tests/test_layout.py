@@ -186,6 +186,7 @@ def stores(forest, unbroken_store, tmp_path_factory):
         ("clumped", "methods/mixture/clumps/sweeps.py", CLUMPS),
     ],
 )
+@pytest.mark.slow
 def test_an_edit_recomputes_the_shards_that_depend_on_it_and_no_others(
     forest, stores, copy, tmp_path, monkeypatch, request, model, file, recomputed
 ):

@@ -64,6 +64,7 @@ def kinds(run, group="communities"):
     return [name[:-1] for name in phi.idxmax("species").values]
 
 
+@pytest.mark.slow
 def test_communities_keep_their_numbers_and_names(survey, tmp_path, cli):
     def run(plots, **options):
         return bd.run_study(survey(plots, **options), workers=1)

@@ -85,6 +85,7 @@ def test_agreement_is_the_adjusted_rand_index(run):
     assert run["cube"].agreement.sel(sigma=4).isnull().all()
 
 
+@pytest.mark.slow
 def test_a_study_gives_what_the_methods_give_alone(run, folder, cli, tmp_path):
     tree = bd.fit_groups(folder / "inventory", "biomass", max_groups=3)
     xr.testing.assert_identical(run["groups"].to_dataset().load(), tree.load())
