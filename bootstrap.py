@@ -1,4 +1,4 @@
-"""Set up the locked environment and run something in it. Needs only Python 3.11 or later.
+"""Set up the locked environment and run something in it. uv finds or fetches the right Python.
 
 python bootstrap.py demo        or any other biodivdask command
 python bootstrap.py test        the tests; further arguments go to pytest
@@ -28,7 +28,7 @@ def main(arguments: list[str]) -> int:
         command = [*run, "--directory", str(PROJECT), "pytest", *arguments[1:]]
     else:
         command = [*run, "--no-dev", "biodivdask", *arguments]
-    return subprocess.call([UV, *command], env={"UV_PYTHON": sys.executable, **os.environ})
+    return subprocess.call([UV, *command])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 # From the top of the checkout: docker build -f deploy/Dockerfile -t biodivdask .
-FROM python:3.12-slim AS build
+FROM python:3.14-slim AS build
 RUN pip install --no-cache-dir "uv>=0.14"
 ENV UV_PROJECT_ENVIRONMENT=/opt/biodivdask
 WORKDIR /source
@@ -7,7 +7,7 @@ COPY pyproject.toml uv.lock README.md ./
 COPY src src
 RUN uv sync --locked --no-dev --no-editable --extra kubernetes
 
-FROM python:3.12-slim
+FROM python:3.14-slim
 COPY --from=build /opt/biodivdask /opt/biodivdask
 RUN useradd --create-home --uid 1000 ecologist
 USER 1000
