@@ -10,6 +10,7 @@ BENCHMARKS = [
     "surveys",
     "recovery",
     "posterior",
+    "groups",
     "tree",
     "simulations",
     "reading",

@@ -17,6 +17,7 @@ from biodivdask.methods.mixture.posterior.sampler import Priors, sample
 from biodivdask.methods.mixture.tally import Tally
 from biodivdask.methods.simulation.data import simulate_forest
 from tests.support import halved, table_of
+from tests.test_posterior import coverage_of_a_prior_draw
 
 K, ALPHA, BETA, WARM_UP, SWEEPS = 11, 0.2, 0.1, 500, 1000
 
@@ -85,7 +86,16 @@ def coverage(seed):
         print(f"{name}: {inside.mean().item():.1%} covered", flush=True)
 
 
+def prior_draws():
+    for plots, individuals in (300, 30), (60, 2000):
+        coverages = [coverage_of_a_prior_draw(plots, individuals, seed) for seed in range(40)]
+        print(
+            f"{plots} plots of {individuals}: theta and phi {np.mean(coverages, axis=0).round(3)}"
+        )
+
+
 if __name__ == "__main__":
     counts = simulate_forest(seed=104).counts
     effective_samples(counts)
     coverage(seed=105)
+    prior_draws()

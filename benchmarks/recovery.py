@@ -20,6 +20,7 @@ RECOVERED = 0.95  # cosine
 PAPER = {"model": "independent", "progress": False}
 KINDS = {
     "even": (range(101, 106), {}),
+    "even, first seeds": (range(1, 4), {}),
     "uneven": (range(101, 104), {"unevenness": 10}),
     "clumped": (range(204, 207), {"clumping": 4}),
 }

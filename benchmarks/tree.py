@@ -17,7 +17,7 @@ from biodivdask.methods.tree.assemblages import Assemblages
 from biodivdask.methods.tree.model import MotifModel
 from biodivdask.methods.tree.splits import after_best, best_split, divisible_groups
 from biodivdask.methods.tree.tree import grow
-from tests.support import DATA, SOUTH
+from tests.support import SOUTH
 
 
 def forest(plots=34_174, species=219, richness=7, seed=11):
@@ -102,17 +102,6 @@ def two_workers():
     )
 
 
-def noise():
-    data = bd.read_table(
-        DATA / "community" / "cedar_creek_biomass.csv", metadata="y2004,y2005,y2006"
-    )
-    data, rng = data.isel(plot=data.counts.values.sum(axis=1) > 1), np.random.default_rng(1)
-    shuffles = (data.assign(y2004=("plot", rng.permutation(data.y2004))) for _ in range(500))
-    trees = [bd.fit_groups(shuffled, "y2004", replicates=0) for shuffled in shuffles]
-    paper, ours = (sum(t[n].item() > 1 for t in trees) for n in ("paper_sigma", "selected_sigma"))
-    print(f"Groups in 500 shuffles of Cedar Creek: {paper} by the paper's rule, {ours} by default")
-
-
 def validation():
     presence, function = forest(seed=207)
     data = from_matrix(presence * 1, *map(range, presence.shape)).assign(mass=("plot", function))
@@ -148,6 +137,6 @@ def searches():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (searches, validation, two_workers, noise)}
+    parts = {part.__name__: part for part in (searches, validation, two_workers)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import biodivdask as bd
 from biodivdask.methods.simulation.data import simulate_forest
 
-from .support import dataset, log_likelihood, plain_em, worst_recovery
+from .support import PROJECT, dataset, log_likelihood, plain_em, table_of, worst_recovery
 
 
 def fit(counts, **options):
@@ -118,9 +118,9 @@ def test_a_fit_ignores_which_others_were_asked_for(forest, sweep):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_replicates_recover_a_forest_of_the_papers_size(seed):
-    forest = simulate_forest(k=11, seed=seed)
+def test_replicates_recover_a_forest_of_the_papers_size():
+    """benchmarks.recovery has more forests."""
+    forest = simulate_forest(k=11, seed=1)
     result = fit(dataset(forest), k=[10, 11, 12], replicates=10)
     cosines = [worst_recovery(forest.phi, result.sel(K=11, replicate=r)) for r in range(10)]
     assert sum(cosine > 0.95 for cosine in cosines) >= 9
@@ -157,3 +157,21 @@ def test_the_whole_sweep_on_minnesota(minnesota, tmp_path, cli):
 def test_real_tables_reach_the_likelihoods_of_plain_em(shared, file, known):
     result = fit(shared / "community" / file, k=list(known), replicates=3)
     assert (result.log_likelihood.max("replicate") > np.array(list(known.values())) - 1).all()
+
+
+@pytest.mark.parametrize("cells", [{2: 1e7}, {2: 1e9}, {1: 1e7, 2: 2e7}])
+def test_a_plot_of_millions_does_not_drown_the_others(cells):
+    """Three communities, of two species each. The truth sets a floor under the maximum."""
+    rng, phi = np.random.default_rng(0), np.kron(np.eye(3), [0.6, 0.4])
+    counts = rng.multinomial(30, rng.dirichlet(np.full(3, 0.3), 40) @ phi)
+    counts[0, list(cells)] = list(cells.values())
+    fit = bd.fit_communities(table_of(counts), 3, 2, model="independent", intervals="none")
+    theta = counts.reshape(40, 3, 2).sum(axis=2) / counts.sum(axis=1, keepdims=True)
+    phi = np.kron(np.eye(3), [1, 1]) * counts.sum(axis=0)
+    assert fit.log_likelihood.min() > log_likelihood(counts, theta, phi / phi.sum(1)[:, None]) - 1
+
+
+def test_one_cell_of_ten_million_is_fitted_to_the_known_maximum():
+    path = PROJECT / "tests" / "cases" / "one_large_count.csv"
+    fit = bd.fit_communities(path, 3, model="independent", intervals="none")
+    assert fit.log_likelihood.min() > -1994.5

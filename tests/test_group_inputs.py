@@ -151,6 +151,7 @@ def test_fia_carbon_and_growth(shared):
     assert len(set(tree.row.values)) == tree.sizes["plot"] == 45
 
 
+@pytest.mark.slow
 def test_the_southern_plots_with_total_biomass(shared, tmp_path, cli):
     layout = ["--plot", "PLT_CN", "--metadata", "YEAR,LON,LAT", "--location", "pltID"]
     options = ["--function", "total", "--repeats", "keep", "--store", tmp_path]

@@ -18,31 +18,33 @@ AS_GIVEN = {"min_species": 1, "repeats": "keep", **UNVALIDATED}
 LIFE_FORMS = "F C3 L C4 F C3 C3 L F L F C4 L C3 C4 C4"
 
 
-def at_selected(tree, *names):
-    level = tree.sel(replicate=0, sigma=tree.selected_sigma)
+def at_the_papers(tree, *names):
+    level = tree.sel(replicate=0, sigma=tree.paper_sigma)
     return [round(level[name].item(), 4) for name in names]
 
 
 def test_langenheder_gives_the_papers_tree(shared):
     tree = bd.fit_groups(shared / "community" / "langenheder_xylose_48h.csv", "oxidation")
-    assert (tree.sizes["plot"], tree.validated_sigma, tree.selected_sigma) == (57, 4, 4)
+    assert (tree.sizes["plot"], tree.validated_sigma, tree.paper_sigma) == (57, 4, 4)
     assert members(tree, 3) == ["SL104", "SL106 SL197 SLWC2", "SL187 SL68"]
     assert members(tree, 4) == ["SL104", "SL106 SL197 SLWC2", "SL187", "SL68"]
-    assert at_selected(tree, "r2_tree", "efficiency_tree", "motifs") == [0.8960, 0.8394, 12]
+    assert at_the_papers(tree, "r2_tree", "efficiency_tree", "motifs") == [0.8960, 0.8394, 12]
     assert tree.sizes["sigma"] == 5
 
 
 def test_cedar_creek_gives_the_papers_tree(cedar):
     tree = bd.fit_groups(cedar, "y2004")
-    assert (len(set(tree.row.values)), tree.validated_sigma, tree.selected_sigma) == (53, 6, 4)
+    assert (len(set(tree.row.values)), tree.validated_sigma, tree.paper_sigma) == (53, 6, 4)
     assert members(tree, 4) == [
         "Achmi Agrsm Andge Elyca Koecr Poapr Schsc",
         "Amocan Asctu Monfi Panvi Petpu Sornu",
         "Lesca Liaas",
         "Luppe",
     ]
-    assert at_selected(tree, "r2_tree", "efficiency_tree", "motifs") == [0.9646, 0.8190, 11]
-    assert tree.p_value == 1 / 200
+    assert at_the_papers(tree, "r2_tree", "efficiency_tree", "motifs") == [0.9646, 0.8190, 11]
+    assert tree.split_p_value.sel(sigma=2) == 1 / 200
+    apart = bd.group_table(tree).query("group > 1")["group"].to_dict()
+    assert apart == {"Amocan": 2, "Lesca": 2, "Liaas": 2, "Luppe": 3}
 
 
 def test_functclusts_partitions_give_its_statistics(shared, cedar):
@@ -153,7 +155,7 @@ def test_new_plots_are_matched_by_species_name(cedar, tmp_path):
     np.testing.assert_allclose(
         bd.predict_function(run, cedar, 2).predicted.sel(plot=fit["plot"]), fit
     )
-    np.testing.assert_allclose(shuffled.predicted, bd.predict_function(run, cedar, 4).predicted)
+    np.testing.assert_allclose(shuffled.predicted, bd.predict_function(run, cedar).predicted)
     new = pd.DataFrame({"site": ["a", "b"], "Luppe": [1, 0], "Poapr": [3, 0], "Oak": [1, 1]})
     predicted = bd.predict_function(run["groups"], new)
     assert predicted.unknown_species.values.tolist() == [1, 1]
@@ -199,7 +201,8 @@ def test_planted_groups_are_found_exactly():
     assert same_partition(tree.group.sel(replicate=0, sigma=4).values, planted)
     np.testing.assert_array_equal(tree.support.sel(sigma=4), planted[:, None] == planted)
     assert tree.heldout_efficiency.mean("replicate").idxmax() == 4
-    assert tree.sizes["shuffle"] == 20
+    assert same_partition(tree.selected_group.values, planted)
+    assert tree.split_shuffles.sel(sigma=4) == 20
     assert tree.p_value == 1 / 21
 
 

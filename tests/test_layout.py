@@ -158,7 +158,8 @@ for command in "run s.toml --dry-run", "run s.toml --workers=1", "report --store
     assert pd.read_csv(tmp_path / "x" / "richness.csv").values.tolist() == [["x", 2], ["y", 1]]
 
 
-MIXTURES, TREES = {"K", "chains", "theta"}, {"level", "subsample", "shuffles", "cube"}
+MIXTURES = {"K", "chains", "theta"}
+TREES = {"level", "subsample", "partitions", "shuffles", "heldout", "effects", "cube"}
 CLUMPS = MIXTURES | {"check"}
 
 

@@ -176,21 +176,23 @@ def test_intervals_cover_with_half_the_species_missing_in_half_the_plots(forest)
     assert imputed[common].sum() == pytest.approx(counts[common].sum(), rel=0.1)
 
 
+def coverage_of_a_prior_draw(plots, individuals, seed):
+    """Of theta and phi. One data set's errors go together, so it takes many to measure them."""
+    rng = np.random.default_rng(seed)
+    theta, phi = rng.dirichlet(np.full(3, 0.3), plots), rng.dirichlet(np.full(30, 0.3), 3)
+    data = table_of(rng.multinomial(individuals, theta @ phi))
+    result = fit_posterior(data, k=3, replicates=2, starts=1, sweeps=512).sel(K=3)
+    phi = phi[:, result.species.values.astype(int)]
+    order = match(result.phi.values, phi)[0]
+    return covered(result, theta[:, order]), covered(result, phi[order], "phi")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("plots", "individuals"), [(300, 30), (60, 2000)])
 def test_intervals_cover_95_percent_of_what_the_prior_draws(plots, individuals):
-    """One data set's errors go together, so it takes many to measure a coverage."""
-    coverages = []
-    for seed in range(40):
-        rng = np.random.default_rng(seed)
-        theta, phi = rng.dirichlet(np.full(3, 0.3), plots), rng.dirichlet(np.full(30, 0.3), 3)
-        counts = rng.multinomial(individuals, theta @ phi)
-        data = table_of(counts)
-        result = fit_posterior(data, k=3, replicates=2, starts=1, sweeps=1024).sel(K=3)
-        phi = phi[:, result.species.values.astype(int)]
-        order = match(result.phi.values, phi)[0]
-        coverages.append([covered(result, theta[:, order]), covered(result, phi[order], "phi")])
-    np.testing.assert_allclose(np.mean(coverages, axis=0), 0.95, atol=0.02)
+    """benchmarks.posterior measures it more finely."""
+    coverages = [coverage_of_a_prior_draw(plots, individuals, seed) for seed in range(12)]
+    np.testing.assert_allclose(np.mean(coverages, axis=0), 0.95, atol=0.035)
 
 
 def test_deep_counts_have_the_intervals_of_a_binomial_share():

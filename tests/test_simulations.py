@@ -46,6 +46,7 @@ def test_the_structure_is_recovered_as_often_as_in_the_paper(simulate, tmp_path)
     assert microbial.recovered.sum() >= 0.95 * 400
     grassland = simulate(STUDIES / "grassland-groups.toml", true_sigma="2:9")["groups"]
     assert grassland.recovered.sum() >= 0.95 * 800
+    assert grassland.selected_exact.sum() >= 0.85 * 800 > grassland.chosen_exact.sum()
     assert bd.open_simulation(tmp_path, "microbial-groups")["groups"].sizes["sigma"] == 6
     assert bd.runs(tmp_path).empty
 

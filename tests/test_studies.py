@@ -139,7 +139,7 @@ def test_minnesotas_basal_area(minnesota, tmp_path, cli):
     status, out, _ = cli("run", tmp_path / "study.toml")
     run = bd.open_run(tmp_path / "results")
     assert status == 0
-    assert "ridge regression predicts better than the tree" in out
+    assert f"the predictor {run['groups'].heldout_predictor.mean().item():.3f}" in out
     heldout = run["cube"].heldout_efficiency.sel(K=11).mean("replicate")
     assert heldout.sel(sigma=slice(1, 11)).notnull().all()
     assert 0.05 < heldout.max() < run["groups"].heldout_ridge.mean()

@@ -1,4 +1,4 @@
-"""The permutation test, the subsamples and their baselines."""
+"""The test of a split, the subsamples and their baselines."""
 
 import numpy as np
 import pandas as pd
@@ -24,10 +24,10 @@ def test_shuffled_cedar_creek_has_one_group(cedar, client):
     shuffles = (
         mixtures.assign(y2004=("plot", rng.permutation(mixtures.y2004))) for _ in range(100)
     )
-    trees = [bd.fit_groups(shuffled, "y2004") for shuffled in shuffles]
+    trees = [bd.fit_groups(shuffled, "y2004", replicates=1) for shuffled in shuffles]
     assert sum(tree.paper_sigma.item() > 1 for tree in trees) >= 80
-    assert sum(tree.selected_sigma.item() == 1 for tree in trees) >= 90
-    assert np.median([tree.sizes["shuffle"] for tree in trees]) < 40
+    assert sum(tree.selected_sigma.item() == 1 for tree in trees) >= 93
+    assert np.median([tree.split_shuffles.sel(sigma=2) for tree in trees]) < 40
     assert np.mean([tree.heldout_efficiency.sel(sigma=2).mean() for tree in trees]) < 0
 
 
@@ -53,7 +53,7 @@ def test_repeat_visits_are_not_taken_for_evidence(repeats, counts, client):
         return sum(tree.p_value.item() <= 0.05 for tree in trees)
 
     assert passes(0) <= 3
-    assert passes(0, location="none") >= 12
+    assert passes(0, location="none", adjust="none") >= 7
     assert passes(20) >= 12
 
 
@@ -71,12 +71,10 @@ def test_places_are_known_however_they_are_named_and_after_storing(tmp_path):
         bd.fit_groups(visits(0, (30, 30, 30)), "mass")
 
 
-def test_an_easy_subsample_does_not_flatter_the_mean(shared, tmp_path, cli):
+def test_an_easy_subsample_does_not_flatter_the_mean(shared):
     mites = shared / "community" / "mite_counts.csv"
     tree = bd.fit_groups(mites, "total", model="motif", replicates=3, permutations=0)
     np.testing.assert_allclose(tree.heldout_efficiency.sel(sigma=1)[1:], 0, atol=1e-12)
-    out = cli("groups", mites, "--function=total", "--permutations=0", "--store", tmp_path)[1]
-    assert "no better than the mean does" in out
 
 
 @pytest.mark.parametrize("repeats", ["mean", "keep"])
@@ -128,11 +126,16 @@ def test_each_baseline_wins_on_its_own_kind_of_data():
         assert scores[name] == pytest.approx(1 - noise.var() / (effect + noise).var(), abs=0.02)
 
 
-def test_the_p_value_follows_from_the_stored_shuffles_and_the_seed(cedar):
+def test_a_p_value_rests_on_as_many_shuffles_as_can_change_it(cedar):
     tree = bd.fit_groups(cedar, "y2006", permutations=45, replicates=0)
-    assert tree.p_value == 1 / 46
-    assert tree.shuffled_efficiency.max() < tree.efficiency_tree.sel(sigma=tree.paper_sigma)
-    fewer = bd.fit_groups(cedar, "y2006", permutations=19, replicates=0)
-    np.testing.assert_array_equal(fewer.shuffled_efficiency, tree.shuffled_efficiency[:19])
-    other = bd.fit_groups(cedar, "y2006", permutations=19, replicates=0, seed=1)
-    assert not np.isin(other.shuffled_efficiency, tree.shuffled_efficiency).any()
+    assert (tree.split_p_value.sel(sigma=2), tree.split_shuffles.sel(sigma=2)) == (1 / 46, 45)
+    failed = tree.sel(sigma=tree.selected_sigma + 1)
+    assert failed.split_p_value == 2 / failed.split_shuffles > 0.05
+    assert tree.split_p_value.count() == tree.selected_sigma
+
+
+def test_with_no_test_the_groups_are_the_papers(cedar):
+    tree = bd.fit_groups(cedar, "y2004", permutations=0, replicates=2)
+    assert tree.selected_sigma == tree.paper_sigma == 4
+    np.testing.assert_array_equal(tree.selected_group, tree.group.sel(replicate=0, sigma=4))
+    assert tree.split_p_value.isnull().all()

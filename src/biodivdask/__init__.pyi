@@ -10,7 +10,7 @@ from .analyses.communities.queries import (
 )
 from .analyses.groups.api import fit_groups
 from .analyses.groups.predicting import predict_function
-from .analyses.groups.queries import group_table, motif_table
+from .analyses.groups.queries import group_effects, group_interactions, group_table, motif_table
 from .analyses.prediction.api import predict
 from .analyses.revision.queries import stack_runs
 from .api.opening import open_run, open_simulation
@@ -37,6 +37,8 @@ __all__ = [
     "fit_communities",
     "fit_groups",
     "fit_posterior",
+    "group_effects",
+    "group_interactions",
     "group_table",
     "motif_table",
     "open_run",

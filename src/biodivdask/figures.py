@@ -7,7 +7,7 @@ from .analyses.communities.figures.maps import maps
 from .analyses.communities.figures.plots import along, shares
 from .analyses.communities.figures.ternary import ternary
 from .analyses.cube.figures import cube
-from .analyses.groups.figures import modelled, motifs, scores, species_tree
+from .analyses.groups.figures import group_effects, modelled, motifs, scores, species_tree
 from .analyses.simulation.figures import simulation
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "choice_of_k",
     "colours",
     "cube",
+    "group_effects",
     "maps",
     "modelled",
     "motifs",

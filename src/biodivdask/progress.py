@@ -3,11 +3,9 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
-
-T = TypeVar("T")
 
 
 class Progress:
@@ -16,7 +14,7 @@ class Progress:
     def __init__(self, shown: bool = True) -> None:
         self.shown = shown
 
-    def phase(self, name: str, work: Callable[[], T]) -> T:
+    def phase[T](self, name: str, work: Callable[[], T]) -> T:
         """Fetching, reading, fitting or publishing."""
         return work()
 

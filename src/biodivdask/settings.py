@@ -14,10 +14,7 @@ from typing import (
     ClassVar,
     Literal,
     NamedTuple,
-    ParamSpec,
     Self,
-    TypeAlias,
-    TypeVar,
     get_args,
 )
 
@@ -25,14 +22,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from .errors import InputError
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
 # As Python functions take them; the types below check them.
-GivenIntegers: TypeAlias = int | str | Iterable[int]
-GivenNumbers: TypeAlias = float | str | Iterable[float]
-GivenNames: TypeAlias = str | int | Iterable[str | int]
-GivenYears: TypeAlias = int | str | tuple[int, int]
+type GivenIntegers = int | str | Iterable[int]
+type GivenNumbers = float | str | Iterable[float]
+type GivenNames = str | int | Iterable[str | int]
+type GivenYears = int | str | tuple[int, int]
 
 
 def _integers(value: Any) -> list[int]:
@@ -207,7 +201,7 @@ class Section(Settings):
         return None
 
 
-def with_checked_keywords(function: Callable[P, T]) -> Callable[P, T]:
+def with_checked_keywords[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """A misspelt keyword is bad input, and gets the hint that it would in a study's file."""
     known = list(inspect.signature(function).parameters)
 

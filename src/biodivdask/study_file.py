@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from .analyses.simulation.settings import Simulation
 from .errors import InputError
@@ -13,7 +13,6 @@ from .readers.files.delimited import decoded, reading
 from .settings import Settings
 from .study import Study
 
-S = TypeVar("S", bound=Settings)
 _ADDRESSES = {"inputs", "store", "join"}  # text, since they may be on S3
 
 
@@ -57,7 +56,7 @@ def _settings(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}") from None
 
 
-def _located(settings: S, folder: Path) -> S:
+def _located[S: Settings](settings: S, folder: Path) -> S:
     def address(given: str) -> str:
         place = locate(given)  # one with credentials must not reach a flow's parameters
         return given if is_download(given) or is_remote(given) else str(folder / place)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 import pandas as pd
 import xarray as xr
@@ -12,7 +11,7 @@ from ..engine.plan import Stage
 from ..store.folder import RUNS
 from ..store.schema import DATA
 
-Lines: TypeAlias = Callable[[xr.DataTree], Iterable[str]]
+type Lines = Callable[[xr.DataTree], Iterable[str]]
 
 
 def _nothing(*_: object) -> tuple[()]:
@@ -30,7 +29,6 @@ class Analysis:
     summary: Lines = _nothing  # blocks of text
     columns: Mapping[str, str] = field(default_factory=dict)  # in the list of runs, with dtypes
     listing: Callable[[xr.DataTree], Iterable[object]] = _nothing  # their values
-    subject: Sequence[str] = ()  # settings that must agree, for a run to succeed another
 
     # In the report
     findings: Lines = _nothing

@@ -13,6 +13,7 @@ from xarray.core import indexing
 from ..errors import InputError, some
 
 TOTAL = "total"  # the function that every table has: the sum of its abundances
+PLACE = "place"  # the covariate that all plots with coordinates have
 NO_COLUMN = "none"  # for a setting that names columns, and has a default
 BLOCK_CELLS = 4_000_000  # the most cells made dense at once
 

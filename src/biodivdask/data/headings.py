@@ -36,3 +36,12 @@ def names_counts(column: str) -> bool:
 
 def names_amounts(column: str) -> bool:
     return is_named(r".*(cover|biomass|percent|pct|%).*|mass|weight|basal.?area", column)
+
+
+def names_function(column: str) -> bool:
+    made = r".*(biomass|yield|productivity|richness|diversity).*|basal.?area|a?npp"
+    return is_named(rf"{made}|(total[ ._]?)?(carbon|cover|growth|mass|weight)|function", column)
+
+
+def names_block(column: str) -> bool:
+    return is_named(r"block|pair|site|location|station|transect|batch|country|state|county", column)

@@ -21,7 +21,8 @@ from .variables import (
 )
 
 LOCATION_VARIABLE = "location"
-_LATITUDE, _LONGITUDE = ("lat", "latitude"), ("lon", "long", "longitude")
+FEWEST_PLACES, MOST_UNDATED_VISITS = 5, 10
+LATITUDE, LONGITUDE = ("lat", "latitude"), ("lon", "long", "longitude")
 
 
 class Roles(NamedTuple):
@@ -58,18 +59,29 @@ def _settled(data: xr.Dataset, known_times: Sequence[str]) -> Roles:
     def is_time(name: str) -> bool:
         return names_time(name) or any(same_name(name, time) for time in known_times)
 
-    provenance = provenance_of(data)
+    provenance, variables = provenance_of(data), plot_variable_names(data)
     naming = tuple(provenance.plot_columns)
     visit = tuple(filter(is_time, naming))
     place = tuple(name for name in naming if name not in visit) if visit else ()
+    if LOCATION_VARIABLE in data and _is_revisited(data, list(filter(is_time, variables))):
+        place = (LOCATION_VARIABLE,)
     return Roles(
         naming=naming,
         visit=visit,
-        place=(LOCATION_VARIABLE,) if LOCATION_VARIABLE in data else place,
-        time=tuple(filter(is_time, [*plot_variable_names(data), provenance.named_by])),
-        latitude=_coordinate(data, _LATITUDE),
-        longitude=_coordinate(data, _LONGITUDE),
+        place=place,
+        time=tuple(filter(is_time, [*variables, provenance.named_by])),
+        latitude=_coordinate(data, LATITUDE),
+        longitude=_coordinate(data, LONGITUDE),
     )
+
+
+def _is_revisited(data: xr.Dataset, times: list[str]) -> bool:
+    """A few locations with many plots each are blocks, unless each has one plot at a time."""
+    table = pd.DataFrame({name: text(data[name].values) for name in (LOCATION_VARIABLE, *times)})
+    table = table[table[LOCATION_VARIABLE] != ""]
+    locations = table[LOCATION_VARIABLE].nunique()
+    one_at_a_time = locations >= FEWEST_PLACES and not table.duplicated().any()
+    return len(table) <= MOST_UNDATED_VISITS * locations or one_at_a_time
 
 
 def _coordinate(data: xr.Dataset, names: Sequence[str]) -> tuple[str, ...]:

@@ -32,10 +32,14 @@ def variables_like(data: xr.Dataset, name: str) -> list[str]:
     return [name] if name in known else [each for each in known if same_name(each, name)]
 
 
+def variables_of_column(data: xr.Dataset, name: str) -> list[str]:
+    """The reader renames a column called "plot", since that is the name of the labels."""
+    return variables_like(data, f"{name}_") or variables_like(data, name)
+
+
 def per_plot(data: xr.Dataset, name: str) -> xr.DataArray:
     """A variable of the plots; or their labels, by the name of the column that held them."""
-    # The reader renames a column called "plot", since that is the name of the labels.
-    found = variables_like(data, f"{name}_") or variables_like(data, name)
+    found = variables_of_column(data, name)
     if len(found) == 1:
         return data[found[0]]
     if (labels := provenance_of(data).named_by) and same_name(name, labels):

@@ -19,13 +19,13 @@ class View(NamedTuple):
 
 class Exhibit(NamedTuple):
     name: str
-    draw: Callable[[], "Figure"]
+    draw: Callable[[], Figure]
     caption: str
 
     @classmethod
     def of(
-        cls, figure: Callable[..., "Figure"], run: xr.DataTree, caption: str, **options: object
-    ) -> "Exhibit":
+        cls, figure: Callable[..., Figure], run: xr.DataTree, caption: str, **options: object
+    ) -> Exhibit:
         return cls(figure.__name__, partial(figure, run, **options), caption)
 
 

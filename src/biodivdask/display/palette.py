@@ -22,7 +22,8 @@ _SIGHTS = np.array(
 @cache
 def palette() -> list[str]:
     """Okabe and Ito's colours, and then each time the one that looks least like any before it."""
-    grid = [to_hex(rgb) for rgb in product(np.linspace(0.15, 0.95, 9), repeat=3)]
+    levels = np.linspace(0.15, 0.95, 9)
+    grid = [to_hex(rgb) for rgb in product(levels, levels, levels)]
     names = OKABE_ITO + grid
     linear = np.array([to_rgb(name) for name in [*names, "white"]]) ** 2.2
     seen = np.clip(np.einsum("sij,cj->sci", _SIGHTS, linear), 0, 1) ** (1 / 2.2) * [1, 1.2, 0.7]

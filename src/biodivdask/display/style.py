@@ -5,14 +5,13 @@ import math
 import warnings
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib
 import matplotlib.figure
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-P = ParamSpec("P")
 WIDTH = 10  # inches
 _LOOK: dict[Any, Any] = {
     "font.size": 9,
@@ -43,7 +42,7 @@ class Figure(matplotlib.figure.Figure):
         return file.getvalue()
 
 
-def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
+def styled[**P](draw: Callable[P, Figure]) -> Callable[P, Figure]:
     @wraps(draw)
     def drawn(*arguments: P.args, **options: P.kwargs) -> Figure:
         with matplotlib.rc_context(_LOOK):

@@ -23,7 +23,7 @@ GRID, FEWEST_NEIGHBOURS, MOST_NEIGHBOURS = 90, 12, 300
 @styled
 def change_scatter(run: Run) -> Figure:
     """Each pair's share of each community in the later survey, against the earlier."""
-    run = opened(run)
+    run = opened(run, CHANGE)
     change = CHANGE.of(run)
     k, pairs = change.sizes["community"], change.sizes["pair"]
     figure, axes = panels(

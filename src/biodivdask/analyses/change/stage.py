@@ -53,7 +53,7 @@ class _Side(NamedTuple):
     counts: PairedCounts
 
     @classmethod
-    def of(cls, plots: pd.DataFrame, counts: sparse.csr_array) -> "_Side":
+    def of(cls, plots: pd.DataFrame, counts: sparse.csr_array) -> _Side:
         return cls(plots, PairedCounts(counts[plots["row"].to_numpy()], plots["number"].to_numpy()))
 
     def mean_by_pair(self, theta: np.ndarray, pairs: int) -> np.ndarray:

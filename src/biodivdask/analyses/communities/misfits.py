@@ -10,6 +10,7 @@ from scipy.special import gammaln, xlogy
 from ...data.dataset import block_rows, sparse_counts
 from ...store.schema import DATA, Run, opened
 from .queries import best_fit, model_of
+from .variables import COMMUNITIES
 
 SATURATING = 30  # steps towards the clumps that give a plot its number of species
 
@@ -20,7 +21,7 @@ def worst_plots(run: Run, k: int | None = None, top: int | None = 20) -> pd.Data
     `z` is a plot's deviance in standard deviations above that of Poisson counts of clumps. It
     ranks plots; it is no test. `surprise` is the species that is most in excess.
     """
-    run = opened(run)
+    run = opened(run, COMMUNITIES)
     data, best = DATA.of(run), best_fit(run, k)
     theta, phi = (best[name].values.astype(float) for name in ("theta", "phi"))
     counts = sparse_counts(data)

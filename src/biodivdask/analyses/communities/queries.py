@@ -26,7 +26,7 @@ def best_fit(run: Run, k: int | None = None) -> xr.Dataset:
     Where the run has a posterior at K, `theta`, `phi`, `share` and `clump_size` are its means, and
     the first two have `_low` and `_high`. All else is the best replicate's.
     """
-    run = opened(run)
+    run = opened(run, COMMUNITIES)
     fits = COMMUNITIES.of(run)
     labels = best_labels(fits, k)
     if "found" not in fits:  # as in older stores
@@ -66,7 +66,7 @@ def model_of(fits: xr.Dataset) -> str:
 
 def lasting_names(run: Run) -> list[str]:
     """Of the communities at the selected K. Only the runs of a named study have them."""
-    run = opened(run)
+    run = opened(run, COMMUNITIES)
     # By its stored name, since that analysis imports this one.
     revision = run.children.get("revision") if isinstance(run, xr.DataTree) else None
     if revision is None or "name" not in revision:
@@ -108,7 +108,7 @@ def plot_table(run: Run, k: int | None = None, **where: Any) -> pd.DataFrame:
 
     `where` selects by any variable: a value, a list of values, or a slice with both ends included.
     """
-    run = opened(run)
+    run = opened(run, COMMUNITIES)
     data = DATA.of(run)
     table, kept = plot_variables(data), np.ones(data.sizes["plot"], bool)
     for name, wanted in where.items():
@@ -132,7 +132,7 @@ def _matching(values: pd.Series, wanted: Any) -> pd.Series:
         if is_text and range_of_numbers:
             values = values.replace("", np.nan).astype(float)
         given = [None if each is None else _comparable(each, values) for each in given]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"{values.name!r} holds {some(values.unique())}, unlike {wanted!r}."
         ) from None
@@ -160,7 +160,7 @@ def share_columns(run: Run, k: int | None) -> pd.DataFrame:
 
 def communities_by(run: Run, variable: str, k: int | None = None) -> pd.DataFrame:
     """For each value of a variable, such as `forest_type_group`: its plots and mean shares."""
-    run = opened(run)
+    run = opened(run, COMMUNITIES)
     category = plot_column(DATA.of(run), variable)
     grouped = share_columns(run, k).astype(float).groupby(category, dropna=False)
     return pd.concat([grouped.size().rename("plots"), grouped.mean()], axis=1)

@@ -47,7 +47,7 @@ class Sweep(Section):
     starts: int = Field(default=2, ge=1, le=32, description="best fits that chains start from")
     seed: Seed = 0
 
-    def fitted_to(self, model: Model, plots: int, species: int) -> "Sweep":
+    def fitted_to(self, model: Model, plots: int, species: int) -> Sweep:
         """The same sweep with its defaults spelt out, or an error if the data cannot bear it."""
         most, k = most_k(plots, species), self.k
         if model == PAPER and not k:

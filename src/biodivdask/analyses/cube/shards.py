@@ -8,7 +8,7 @@ from scipy import sparse
 from ...engine.shards import Cost, Shard
 from ...methods.tree.assemblages import Assemblages
 from ...methods.tree.repeats import TreeData
-from ...methods.tree.tree import Tree, grow
+from ...methods.tree.tree import grow
 from ...methods.tree.validation import Arrays, arrays_of, held_out_tree, occurring
 
 
@@ -34,17 +34,11 @@ def of_communities(of_species: TreeData, present: np.ndarray) -> TreeData:
     )
 
 
-def whole_tree(data: TreeData) -> tuple[TreeData, Tree, np.ndarray]:
-    """Of the communities that are present anywhere: their data, their tree, and which they are."""
-    seen = occurring(data.unaveraged.assemblages.presence)
-    data = replace(data, unaveraged=data.unaveraged.of_species(seen), start=data.start[seen])
-    return data, grow(data.model, data.start, len(seen), len(seen)), seen
-
-
 def _trees(of_species: TreeData, packed: np.ndarray, k: int, number: int, seed: int) -> Arrays:
     """Two trees: one of all the plots, and one that predicts what a subsample leaves out."""
     data = of_communities(of_species, np.unpackbits(packed, axis=1, count=k).astype(bool))
-    _, tree, seen = whole_tree(data)
+    seen = occurring(data.unaveraged.assemblages.presence)
+    tree = grow(data.model.of_species(seen), data.start[seen], k, k)
     subsample = held_out_tree(data.model, data.start, of_species.held_out(number, seed), k)
     return {
         **arrays_of(tree, k, seen),

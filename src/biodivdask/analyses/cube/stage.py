@@ -9,9 +9,9 @@ import xarray as xr
 from ...engine.plan import Plan, Stage, Step
 from ...engine.resources import Resources
 from ...engine.runner import Runner
-from ...engine.shards import Shard, content_hash
+from ...engine.shards import Shard
+from ...methods.selection.data import GroupData
 from ...methods.tree.partitions import adjusted_rand
-from ...methods.tree.tree import Tree
 from ...progress import Progress
 from ...store.schema import Parts
 from ...store.shards import Results
@@ -19,11 +19,11 @@ from ..communities.fits import by_size
 from ..communities.queries import ESTIMATE, best_fit, best_labels, has_intervals
 from ..communities.stage import CommunitiesStage
 from ..communities.variables import COMMUNITIES
-from ..groups.shuffles import PermutationTest
+from ..groups.selection import Selected, Selection
 from ..groups.stage import GroupsStage
 from ..groups.variables import GROUPS, SCORES
 from .settings import Cube
-from .shards import of_communities, trees_cost, trees_shard, whole_tree
+from .shards import of_communities, trees_cost, trees_shard
 from .variables import CUBE
 
 TREES = "trees of communities"
@@ -57,8 +57,8 @@ class CubeStage(Stage):
         idle = Runner(results, Resources(), Progress(False))
         run = xr.DataTree.from_dict(self.communities.run(idle, {}, None))
         shards = [self._of_fit(run, *labels).shard for labels in _fitted(run)]
-        test, tree = self._test(run)
-        return [Step.of(TREES, shards, results), test.step(results, tree)]
+        selecting, _ = self._selection(run)[0].so_far(results)
+        return [Step.of(TREES, shards, results), *selecting]
 
     def run(self, runner: Runner, done: Parts, previous: xr.DataTree | None) -> Parts:
         fits, species_groups = done[COMMUNITIES.name], done[GROUPS.name]["group"].values[0]
@@ -81,8 +81,16 @@ class CubeStage(Stage):
             values["agreement"][replicate, : len(species_groups), column] = [
                 adjusted_rand(group, leading) for group in species_groups
             ]
-        test, tree = self._test(run)
-        values |= test.run(runner, tree)
+        selection, order = self._selection(run)
+        if not (selected := selection.run(runner)):
+            best = best_labels(fits)
+            shard = by_fit[best["replicate"], best["K"]].shard
+            selected = Selected(
+                load(shard.name, "group")[load(shard.name, "paper_sigma") - 1] - 1, []
+            )
+        values |= selected.values(depth)
+        values["selected_group"] = np.zeros(ks[-1], np.int16)
+        values["selected_group"][order] = selected.group + 1
         coords = {name: fits[name].values for name in ("replicate", "K", "community")}
         return {CUBE.name: CUBE.build(values, coords | {"sigma": np.arange(1, depth + 1)})}
 
@@ -97,13 +105,14 @@ class CubeStage(Stage):
     def _present(self, theta: np.ndarray) -> np.ndarray:
         return theta[self.groups.usable.is_usable_plot] > self.settings.min_share
 
-    def _test(self, run: xr.DataTree) -> tuple[PermutationTest, Tree]:
-        """Of the estimate at the selected K."""
-        best = best_labels(COMMUNITIES.of(run))
-        theta, _, _ = _estimate(run, best["replicate"], best["K"])
-        data, tree, _ = whole_tree(of_communities(self.groups.tree_data, self._present(theta)))
-        settings = self.groups.settings.model_copy(update={"max_groups": None})
-        return PermutationTest(data, content_hash(data), settings, "shuffles of communities"), tree
+    def _selection(self, run: xr.DataTree) -> tuple[Selection, np.ndarray]:
+        """Among the communities of the estimate at the selected K; and their order in it."""
+        best, groups = best_labels(COMMUNITIES.of(run)), self.groups
+        theta, _, order = _estimate(run, best["replicate"], best["K"])
+        plots = of_communities(groups.tree_data, self._present(theta))
+        data = GroupData(plots, groups.usable.group_data.covariates)
+        settings = groups.settings.model_copy(update={"max_groups": None})
+        return Selection(data, settings, "communities"), order
 
 
 def _fitted(run: xr.DataTree) -> list[tuple[int, int]]:

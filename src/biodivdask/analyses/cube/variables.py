@@ -18,5 +18,6 @@ CUBE = Part(
             _FIT, "least aicc_tree up to the first local maximum of efficiency"
         ),
         **TEST,
+        "selected_group": Declared(("community",), "at the selected K, from 1; 0 if it has none"),
     },
 )

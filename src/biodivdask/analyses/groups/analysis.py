@@ -29,7 +29,6 @@ ANALYSIS = Analysis(
     summary=summary,
     columns={"selected_sigma": "Int64", "function": "object"},
     listing=_listing,
-    subject=["function"],
     findings=report.findings,
     trust=report.trust,
     methods=report.methods,

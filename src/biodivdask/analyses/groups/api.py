@@ -23,6 +23,8 @@ def fit_groups(
     function: GivenNames,
     *,
     weights: GivenNumbers = (),
+    average: bool = False,
+    adjust: GivenNames = (),
     min_species: int = 2,
     repeats: Literal["mean", "keep"] | None = None,
     location: GivenNames = (),
@@ -48,6 +50,9 @@ def fit_groups(
         function: What the groups should explain: variables along `plot`, columns of a table, or
             "total" for the sum of a plot's abundances.
         weights: One for each function. By default, equal.
+        average: Whether the columns are repeats of one function, whose mean is to be explained.
+        adjust: Blocks and numbers that the groups should not be credited with. Place is allowed
+            for too, and the other columns are checked, unless it has "none".
         min_species: The fewest species on a plot.
         repeats: Whether to average plots of one composition, or keep them apart. By default
             "keep" for FIA, and "mean" for tables.
@@ -57,10 +62,10 @@ def fit_groups(
         mean: The kind of those means.
         method: Whether the tree comes from splitting or from merging.
         partition: Species and their groups, to score and grow into a tree.
-        max_groups: The levels to build. By default, one past the validated depth.
+        max_groups: The most groups, and the levels of the tree. By default, as needed.
         replicates: Subsamples that predict the plots left out.
-        permutations: The most shuffles, or 0 for no test. By default 199, or fewer on large,
-            clear data.
+        permutations: The most shuffles for each split, or 0 for the paper's untested choice.
+            By default 199, or fewer on large, clear data.
         importance: Whether to repeat the search without each species.
         seed: Of every random choice.
         store: As in `fit_communities`.

@@ -13,10 +13,18 @@ from ...display.style import Figure, panels, short, styled, whole_ticks
 from ...display.text import species_names
 from ...errors import first_few
 from ...store.schema import Run
-from .queries import as_fitted, commonest_motifs, level_of, motif_table
+from . import queries
+from .queries import as_fitted, commonest_motifs, estimates, level_of, motif_table
+from .stored import groups_of
 from .variables import GROUPS
+from .words import held_out_score, members
 
 MOST_NAMED, MOTIFS_DRAWN, MOST_POINTS = 14, 24, 3000
+_OTHER_SCORES = {
+    "heldout_predictor": ("The predictor", BLUE, "-"),
+    "heldout_ridge": ("By ridge", FAINT, "--"),
+    "heldout_richness": ("By richness", FAINT, "-."),
+}
 LEAF_LINES = 2.2  # a leaf's first line, and the gap below it
 
 
@@ -38,13 +46,9 @@ def scores(run: Run) -> Figure:
         heldout = tree["heldout_efficiency"]
         axes[3].plot(sigma, heldout.values.T, ".", color=FAINT, markersize=3)
         axes[3].plot(sigma, heldout.mean("replicate"), "D-", color=GREEN, label="Tree, held out")
-        for name, line in ("ridge", "--"), ("richness", "-."):
-            axes[3].axhline(
-                float(tree[f"heldout_{name}"].mean()),
-                color=FAINT,
-                linestyle=line,
-                label=f"By {name}",
-            )
+        for name, (label, colour, line) in _OTHER_SCORES.items():
+            if np.isfinite(score := held_out_score(tree, name)):
+                axes[3].axhline(score, color=colour, linestyle=line, label=label)
         axes[3].set_title("Efficiency on unseen plots")
     for panel in axes:
         panel.axvline(int(tree["selected_sigma"]), color=INK, linestyle=":", linewidth=1)
@@ -55,14 +59,14 @@ def scores(run: Run) -> Figure:
         for panel in axes
         for line in panel.get_legend_handles_labels()[0]
     }
-    figure.legend(list(keys.values()), list(keys), loc="outside lower center", ncols=6)
+    figure.legend(list(keys.values()), list(keys), loc="outside lower center", ncols=4)
     return figure
 
 
 @styled
 def species_tree(run: Run, sigma: int | None = None) -> Figure:
-    """The splits down to sigma (default: all), with how often subsamples part the same species."""
-    tree = GROUPS.of(run)
+    """The paper's tree to sigma (default: all), with how often subsamples make each split."""
+    tree = groups_of(run)
     depth = tree.sizes["sigma"] if sigma is None else level_of(tree, sigma)
     levels = tree["group"].sel(replicate=0).values[:depth]
     labels = _leaf_labels(tree, levels)
@@ -75,7 +79,7 @@ def species_tree(run: Run, sigma: int | None = None) -> Figure:
         height[levels[-1] == group] = middle
         top += label.count("\n") + LEAF_LINES
     _draw_branches(panel, tree, levels, height)
-    panel.axvspan(int(tree["selected_sigma"]) + 0.1, depth + 0.5, color="#eeeeee", zorder=0)
+    panel.axvspan(int(tree["paper_sigma"]) + 0.1, depth + 0.5, color="#eeeeee", zorder=0)
     panel.set(xlabel="Functional groups", ylim=(lines - 1, -1.2), yticks=[], xlim=(1, depth + 0.5))
     panel.spines["left"].set_visible(False)
     whole_ticks(panel, 12)
@@ -84,16 +88,16 @@ def species_tree(run: Run, sigma: int | None = None) -> Figure:
 
 
 def _leaf_labels(tree: xr.Dataset, levels: np.ndarray) -> dict[int, str]:
-    """For each group of the last level, from the top down: its selected group and its species."""
+    """For each group of the last level, from the top: its species and their selected groups."""
     leaves, names = levels[-1], np.array(species_names(tree))
-    selected = levels[min(int(tree["selected_sigma"]), len(levels)) - 1]
+    selected = tree["selected_group"].values
     labels = {}
     for group in dict.fromkeys(leaves[np.lexsort(levels[::-1])]):
-        members = np.flatnonzero(leaves == group)
-        plots = tree["presence"].isel(species=members).values.sum(axis=0)
-        commonest_first = names[members[np.argsort(-plots, kind="stable")]]
-        listed = first_few([short(name, 40) for name in commonest_first], MOST_NAMED)
-        labels[group] = textwrap.fill(f"{selected[members[0]]}: {listed}", 80)
+        species = np.flatnonzero(leaves == group)
+        plots = tree["presence"].isel(species=species).values.sum(axis=0)
+        commonest_first = species[np.argsort(-plots, kind="stable")]
+        named = [f"{short(names[s], 40)} [{selected[s] or '-'}]" for s in commonest_first]
+        labels[group] = textwrap.fill(first_few(named, MOST_NAMED), 80)
     return labels
 
 
@@ -124,9 +128,9 @@ def _draw_branches(panel: Axes, tree: xr.Dataset, levels: np.ndarray, leaves: np
 
 @styled
 def modelled(run: Run, sigma: int | None = None) -> Figure:
-    """The modelled function against the observed, with a bar to the leave-one-out prediction."""
-    tree = GROUPS.of(run)
-    rows = as_fitted(tree.sel(sigma=level_of(tree, sigma)))
+    """The modelled function against the observed, with a bar to the prediction without the plot."""
+    tree = groups_of(run)
+    rows = as_fitted(estimates(tree, sigma).assign(row=tree["row"]))
     functions = rows["function"].values
     figure, axes = panels(
         len(functions), 3, 4.2 if len(functions) < 3 else 3.2, width=min(10, 5 * len(functions))
@@ -183,8 +187,37 @@ def motifs(run: Run, sigma: int | None = None) -> Figure:
     return figure
 
 
+@styled
+def group_effects(run: Run) -> Figure:
+    """What each selected group adds to a function, with its 95% interval."""
+    tree = groups_of(run)
+    by_function = queries.group_effects(tree).groupby("function", sort=False)
+    labels = [
+        textwrap.fill(f"{number}: {first_few([short(name, 40) for name in names], 3)}", 45)
+        for number, names in members(tree).items()
+        if number
+    ]
+    figure, axes = panels(len(by_function), 1, 0.5 * len(labels) + 0.6, width=7.5)
+    for panel, (name, table) in zip(axes, by_function, strict=True):
+        effect, low, high = table.to_numpy().T
+        heights = np.arange(len(labels))
+        panel.axvline(0, color=FAINT, linewidth=0.7)
+        panel.hlines(heights, low, high, color=BLUE)
+        panel.plot(effect, heights, "o", color=BLUE)
+        panel.set_yticks(heights, labels, fontsize=8)
+        panel.set(xlabel=f"Adds to {short(name)}", ylim=(len(labels) - 0.5, -0.5))
+    return figure
+
+
 def gallery(run: xr.DataTree, view: View) -> Iterator[Exhibit]:
-    caption = "How often subsamples part the same species. Shaded splits were not selected."
+    tree = GROUPS.of(run)
+    if "effect" in tree and tree["effect"].notnull().any():
+        caption = "Beside plots whose other species are alike. No dot means that there are none."
+        yield Exhibit.of(group_effects, run, caption)
+    caption = (
+        "The paper's tree, shaded past its own choice, with how often subsamples part the same "
+        "species. Each species' selected group is in brackets."
+    )
     yield Exhibit.of(species_tree, run, caption)
     caption = "The dotted line is the selected number of groups. Grey dots are subsamples."
     yield Exhibit.of(scores, run, caption)

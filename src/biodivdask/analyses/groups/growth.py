@@ -15,7 +15,7 @@ from ...methods.tree.tree import Tree, grow
 from ...store.shards import Results
 from .search import divide_on
 from .settings import Grouping
-from .shards import is_large, tree_cost
+from .shards import SLOW, tree_cost
 
 LIKELY_LEVELS = 6  # of a tree whose depth is not known yet
 
@@ -27,10 +27,12 @@ class Growth:
         self._fewest = settings.max_groups or (self._given if settings.partition else 1)
         self._most = settings.max_groups or len(data.start)
 
-    def run(self, runner: Runner) -> Tree:
+    def run(self, runner: Runner, depth: int) -> Tree:
+        """It has at least `depth` levels."""
+
         def keep(label: str, words: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
             def announced() -> np.ndarray:
-                if is_large(self.data):
+                if tree_cost(self.data).seconds > SLOW:
                     runner.progress.say(f"Searching the tree's {words}.")
                 return compute()
 
@@ -45,14 +47,15 @@ class Growth:
             sigma = level.sigma + 1
             return keep(f"level-{sigma}", f"level {sigma}", partial(divide_on, runner, level))
 
-        return grow(self.data.model, self.data.start, self._fewest, self._most, merge, divide)
+        fewest = max(self._fewest, depth)
+        return grow(self.data.model, self.data.start, fewest, self._most, merge, divide)
 
-    def so_far(self, results: Results) -> tuple[Step, Tree | None]:
+    def so_far(self, results: Results, depth: int) -> tuple[Step, Tree | None]:
         """Its levels, and the tree if they are all there."""
         tree = Tree(self.data.model)
         for group in self._kept_levels(results):
             tree.add(Level(tree.model, group))
-            if not tree.goes_on(self._fewest, self._most):
+            if not tree.goes_on(max(self._fewest, depth), self._most):
                 return self._step(tree.depth - 1, left=0), tree
         done = max(tree.depth - 1, 0)
         return self._step(done, left=max(self._likely_levels - 1 - done, 1)), None

@@ -12,27 +12,53 @@ from scipy import sparse
 from ...data.dataset import NO_COLUMN, TOTAL
 from ...data.numerals import MISSING
 from ...data.roles import roles_of
-from ...data.variables import numbers, per_plot, refuse, variables_like
+from ...data.variables import numbers, plot_column, refuse, variables_like
 from ...errors import InputError, some
+from ...methods.selection.regression import Regression, indicators
 from ...methods.tree.means import Averaging
 from ...readers.tables.formats import read_pairs
 from ...readers.tables.names import respellings
+
+
+def column_or_total(data: xr.Dataset, counts: sparse.csr_array, name: str) -> pd.Series:
+    if name.strip().casefold() == TOTAL and not variables_like(data, name):
+        return pd.Series(counts.sum(axis=1), data["plot"].values, float, TOTAL)
+    return plot_column(data, name)
 
 
 def function_table(
     data: xr.Dataset, counts: sparse.csr_array, names: Sequence[str]
 ) -> pd.DataFrame:
     """The functions by plot, under the data's own names. A missing value is NaN."""
-    columns = []
-    for name in names:
-        if name.strip().casefold() == TOTAL and not variables_like(data, name):
-            columns.append(pd.Series(counts.sum(axis=1), data["plot"].values, float, TOTAL))
-        else:
-            columns.append(numbers(per_plot(data, name).to_series()))
-    table = pd.concat(columns, axis=1)
+    table = pd.concat([numbers(column_or_total(data, counts, name)) for name in names], axis=1)
     if table.columns.has_duplicates:
         raise InputError(f"A function is named twice in {some(names)}.")
     return table
+
+
+def averaged(repeats: pd.DataFrame) -> pd.DataFrame:
+    """Each plot's mean. A missing repeat is taken at its own level, lest a poor year seem good."""
+    given = repeats.dropna(axis=1, how="all")
+    if given.empty:
+        raise InputError(f"No plot has a value of {some(repeats.columns)}.")
+    if (given < 0).any(axis=None):
+        levels = _levels(given.to_numpy())
+        means = (given - levels).mean(axis=1)
+    else:  # amounts differ by ratios, and must stay amounts
+        levels = np.exp(_levels(np.log(given.where(given > 0).to_numpy())))
+        own_level = (0 * given + levels).mean(axis=1)  # of the repeats that a plot has
+        means = given.mean(axis=1) * levels.mean() / own_level
+    return means.to_frame(f"mean of {', '.join(repeats.columns)}")
+
+
+def _levels(values: np.ndarray) -> np.ndarray:
+    """Of each column about 0, from the plots that it shares with the others."""
+    plot, repeat = np.nonzero(np.isfinite(values))
+    terms = [indicators(plot, len(values)), indicators(repeat, values.shape[1])]
+    centred = values[plot, repeat] - values[plot, repeat].sum() / max(len(plot), 1)
+    [effects] = Regression(terms, np.ones(len(plot))).coefficients(centred[None], tolerance=1e-12)
+    levels = effects[len(values) :]
+    return levels - levels.mean()
 
 
 def require_positive(table: pd.DataFrame) -> None:

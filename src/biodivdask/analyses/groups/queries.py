@@ -1,4 +1,4 @@
-"""Questions to a fitted tree: its groups and its motifs."""
+"""Questions to a fitted tree: its groups, their motifs and their effects."""
 
 import json
 from typing import Any
@@ -10,30 +10,35 @@ from scipy import sparse
 
 from ...data.dataset import sparse_counts
 from ...errors import InputError
-from ...methods.tree.assemblages import Assemblages
+from ...methods.selection.data import motifs_of
+from ...methods.selection.regression import indicators
+from ...methods.tree.assemblages import Assemblages, means_by
 from ...methods.tree.model import MotifModel
 from ...store.schema import Run
 from .inputs import averaging_of
-from .variables import GROUPS
+from .stored import groups_of
 
 
 def motif_table(tree: Run, sigma: int | None = None) -> pd.DataFrame:
-    """The motifs that occur at `sigma` (default: the selected one), highest function first.
+    """The motifs of the selected groups, or of the paper's tree at `sigma`; highest function first.
 
     Each function has a row for each motif, named by its groups ("1+3"). `plots` counts the
-    plots as fitted, so those that were averaged count once.
+    plots as fitted, so those that were averaged count once. For the selected groups, the function
+    is without what place and the covariates add.
     """
-    fitted, presence = fitted_rows(tree)
-    group = fitted["group"].sel(replicate=0, sigma=level_of(fitted, sigma)).values
-    held = presence @ sparse.csr_array(group[:, None] == np.arange(group.max() + 1))
+    whole = groups_of(tree)
+    fitted, group = as_fitted(whole), _groups_at(whole, sigma).values
+    observed = adjusted_rows(whole) if sigma is None else fitted["observed"].values
+    held = presence_of(fitted) @ indicators(np.where(group > 0, group, -1))
     held.sort_indices()
-    motif = ["+".join(map(str, groups)) for groups in np.split(held.indices, held.indptr[1:-1])]
+    by_plot = np.split(held.indices, held.indptr[1:-1])
+    motif = ["+".join(map(str, groups)) or "none" for groups in by_plot]
     tables = {
         name: pd.Series(values)
         .groupby(motif)
         .pipe(_statistics)
         .sort_values("mean", ascending=False, kind="stable")
-        for name, values in zip(fitted["function"].values, fitted["observed"].values, strict=True)
+        for name, values in zip(fitted["function"].values, observed, strict=True)
     }
     return pd.concat(tables, names=["function", "motif"])
 
@@ -49,39 +54,71 @@ def _statistics(motifs: Any) -> pd.DataFrame:
 
 
 def group_table(tree: Run, sigma: int | None = None) -> pd.DataFrame:
-    """Each species' `group` at `sigma` (default: the selected one), and the `plots` that hold it.
+    """Each species' selected `group`, or that of the paper's tree at `sigma`, and its `plots`.
 
-    `support` is how often subsamples keep it with another of its group; NaN if it is alone.
+    Group 0 is too rare to place. `support` is the chance that a species belongs in its selected
+    group. In the paper's tree it is how often subsamples keep it with another of its group.
     """
-    fitted = _whole(tree)
-    presence = sparse_counts(fitted.rename(presence="counts"))
-    level = fitted.sel(replicate=0, sigma=level_of(fitted, sigma))
-    group = level["group"].values
-    fellows = (group[:, None] == group) & ~np.eye(len(group), dtype=bool)
-    support = level["support"].where(fellows).mean("other_species")
-    columns = {
-        "group": level["group"],
-        "plots": ("species", presence.sum(axis=0)),
-        "support": support,
-    }
-    return xr.Dataset(columns).drop_vars(["replicate", "sigma"]).to_dataframe()
+    fitted = groups_of(tree)
+    group, support = _groups_at(fitted, sigma), fitted["certainty"]
+    if sigma is not None:
+        fellows = (group.values[:, None] == group.values) & ~np.eye(len(group), dtype=bool)
+        support = fitted["support"].sel(sigma=sigma, drop=True).where(fellows).mean("other_species")
+    plots = "species", presence_of(fitted).sum(axis=0)
+    return xr.Dataset({"group": group, "plots": plots, "support": support}).to_dataframe()
 
 
-def fitted_model(tree: Run) -> MotifModel:
-    fitted, presence = fitted_rows(tree)
+def group_effects(tree: Run) -> pd.DataFrame:
+    """What each selected group adds to each function, with its 95% interval.
+
+    It compares plots with and without the group whose other species are as many and in the same
+    groups, and is NaN if there are none to compare.
+    """
+    return _table_of(tree, "effect").rename_axis(["function", "group"])
+
+
+def group_interactions(tree: Run) -> pd.DataFrame:
+    """How much more two groups add together than apart. Above 0 they help each other."""
+    table = _table_of(tree, "interaction").rename_axis(["function", "group", "other_group"])
+    return table.query("group < other_group")
+
+
+def _table_of(tree: Run, name: str) -> pd.DataFrame:
+    if name not in (fitted := groups_of(tree)):
+        raise InputError("This run has no effects of its groups. Run its command again.")
+    return fitted[[name, f"{name}_low", f"{name}_high"]].to_dataframe()
+
+
+def estimates(tree: Run, sigma: int | None = None) -> xr.Dataset:
+    """`observed`, `modelled` and `predicted`, by the selected groups or the paper's tree."""
+    fitted = groups_of(tree)
+    if "heldout_prediction" not in fitted:  # its groups are a level of the tree
+        sigma = sigma or int(fitted["selected_sigma"].values)
+    if sigma is not None:
+        return fitted[["observed", "modelled", "predicted"]].sel(sigma=level_of(fitted, sigma))
+    motif = motifs_of(presence_of(as_fitted(fitted)), fitted["selected_group"].values - 1)
+    adjusted, row = adjusted_rows(fitted), fitted["row"].values
+    residuals = (adjusted - means_by(motif, adjusted)[:, motif])[:, row]
+    observed = fitted["observed"].compute()
+    predicted = means_by(row, fitted["heldout_prediction"].values)[:, row]
+    return xr.Dataset(
+        {
+            "observed": observed,
+            "modelled": observed - residuals,
+            "predicted": observed.copy(data=predicted),
+        },
+        {"sigma": int(fitted["selected_sigma"].values)},
+    )
+
+
+def fitted_model(tree: xr.Dataset) -> MotifModel:
+    fitted = as_fitted(tree)
     return MotifModel(
-        Assemblages(presence),
+        Assemblages(presence_of(fitted)),
         np.ascontiguousarray(fitted["observed"].values),
         fitted["weight"].values,
         averaging_of(json.loads(fitted.attrs["settings"])),
     )
-
-
-def _whole(tree: Run) -> xr.Dataset:
-    whole = GROUPS.find(tree)
-    if whole is None or not {"replicate", "sigma", "function"} <= set(whole.dims):
-        raise InputError("Give the whole result of fit_groups, or a run that has groups.")
-    return whole
 
 
 def as_fitted(tree: xr.Dataset) -> xr.Dataset:
@@ -89,16 +126,25 @@ def as_fitted(tree: xr.Dataset) -> xr.Dataset:
     return tree.isel(plot=np.unique(tree["row"], return_index=True)[1])
 
 
-def selected_groups(tree: xr.Dataset) -> pd.Series:
-    return tree["group"].sel(replicate=0, sigma=level_of(tree, None)).to_series()
+def adjusted_rows(tree: xr.Dataset) -> np.ndarray:
+    return means_by(tree["row"].values, tree["adjusted"].values)
 
 
-def fitted_rows(tree: Run) -> tuple[xr.Dataset, sparse.csr_array]:
-    fitted = as_fitted(_whole(tree))
-    return fitted, sparse_counts(fitted.rename(presence="counts"))
+def presence_of(tree: xr.Dataset) -> sparse.csr_array:
+    return sparse_counts(tree.rename(presence="counts"))
 
 
-def level_of(tree: xr.Dataset, sigma: int | None) -> int:
-    if sigma is not None and sigma not in tree["sigma"].values.tolist():
+def selected_groups(tree: Run) -> pd.Series:
+    return groups_of(tree)["selected_group"].to_series()
+
+
+def _groups_at(tree: xr.Dataset, sigma: int | None) -> xr.DataArray:
+    if sigma is None:
+        return tree["selected_group"]
+    return tree["group"].sel(replicate=0, sigma=level_of(tree, sigma), drop=True)
+
+
+def level_of(tree: xr.Dataset, sigma: int) -> int:
+    if sigma not in tree["sigma"].values.tolist():
         raise InputError(f"sigma = {sigma!r}, but the tree has levels 1 to {tree.sizes['sigma']}.")
-    return int(sigma or tree["selected_sigma"].values)
+    return int(sigma)

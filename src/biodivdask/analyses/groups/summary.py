@@ -7,27 +7,40 @@ from ...data.dataset import size_of
 from ...data.provenance import further_notes
 from ...display.text import printable, species_names, text_table
 from ...errors import first_few
-from ...methods.tree.validation import SIGNIFICANCE
+from ...methods.selection.data import FEWEST_TO_PLACE
 from ...store.schema import DATA
-from .queries import commonest_motifs, motif_table
-from .variables import GROUPS
+from .queries import commonest_motifs, group_effects, motif_table
+from .stored import groups_of
+from .words import (
+    allowing,
+    estimate_and_ends,
+    explained_in_words,
+    interactions_in_words,
+    members,
+    members_heading,
+    rivals_in_words,
+    test_in_words,
+)
 
-MOTIFS_SHOWN, SPECIES_SHOWN, IMPORTANT_SHOWN = 16, 12, 10
+MOTIFS_SHOWN, SPECIES_SHOWN, IMPORTANT_SHOWN, PAIRS_SHOWN = 16, 12, 10, 6
 
 
 def summary(run: xr.DataTree) -> list[str]:
-    tree = GROUPS.of(run)
+    tree = groups_of(run)
     whole, sigma = tree.sel(replicate=0), int(tree["selected_sigma"].values)
     functions = ", ".join(map(printable, tree["function"].values))
+    found = [_members(tree), _effects(tree), _motifs(tree)] if sigma > 1 else []
+    by_sigma = table_by_sigma(whole, tree["heldout_efficiency"].mean("replicate"))
+    answer = f"Selected: sigma = {sigma}. {test_in_words(tree)}"
     return [
         further_notes(tree, DATA.of(run)),
-        f"Functional groups for {functions}, from {size_of(tree)}.",
-        table_by_sigma(whole, tree["heldout_efficiency"].mean("replicate")),
-        "\n".join([*_choice(whole), *held_out_in_words(tree, sigma)]),
+        f"Functional groups for {functions}, from {size_of(tree)}{allowing(tree)}.",
+        "\n".join(filter(None, [answer, explained_in_words(tree), rivals_in_words(tree)])),
+        *found,
+        f"The paper's tree, which tests no split and allows for nothing:\n{by_sigma}",
+        _papers_choice(whole),
         _given(whole),
-        _members(whole.sel(sigma=sigma)),
-        _motifs(tree),
-        _importance(whole.sel(sigma=sigma)),
+        _importance(whole.sel(sigma=int(tree["paper_sigma"].values))),
     ]
 
 
@@ -48,61 +61,24 @@ def table_by_sigma(
     return text_table(columns | more)
 
 
-def _choice(whole: xr.Dataset) -> list[str]:
-    validated, sigma = int(whole["validated_sigma"].values), int(whole["selected_sigma"].values)
+def _papers_choice(whole: xr.Dataset) -> str:
+    validated, sigma = int(whole["validated_sigma"].values), int(whole["paper_sigma"].values)
     lines = [
-        f"The paper's rule validates the tree to sigma = {validated}, "
-        f"and chooses sigma = {whole['paper_sigma'].values}."
+        f"The paper's rule validates the tree to sigma = {validated}, and chooses sigma = {sigma}, "
+        f"{_tree_scores(whole, sigma)}."
     ]
     depth = whole.sizes["sigma"]
     if validated == depth and depth < whole.sizes["species"]:
-        lines.append("Efficiency was still rising at --max-groups, so more groups may do better.")
-    return [
-        *lines,
-        test_in_words(whole),
-        f"Selected: sigma = {sigma}, {_tree_scores(whole, sigma)}.",
-    ]
+        lines.append("Its efficiency was still rising at --max-groups.")
+    names, group = np.array(species_names(whole)), whole["group"].sel(sigma=sigma).values
+    for number in range(1, sigma + 1) if sigma > 1 else ():
+        lines.append(f"{number:>3}  {first_few(list(names[group == number]), SPECIES_SHOWN)}")
+    return "\n".join(lines)
 
 
 def _tree_scores(whole: xr.Dataset, sigma: int) -> str:
     r2, efficiency = (whole[n].sel(sigma=sigma).values for n in ("r2_tree", "efficiency_tree"))
     return f"with a tree R2 of {r2:.3f} and a tree efficiency of {efficiency:.3f}"
-
-
-def test_in_words(results: xr.Dataset, subject: str = "It") -> str:
-    p, shuffles = float(results["p_value"].values), results.sizes["shuffle"]
-    if not shuffles:
-        return f"{subject} was not tested against shuffles, and the rule finds groups in noise too."
-    if p > SIGNIFICANCE:
-        return f"{subject} fails the permutation test: p = {p:.3g} ({shuffles} shuffles)."
-    least = ", the least that they can give" if p == 1 / (shuffles + 1) else ""
-    return f"{subject} passes the permutation test: p = {p:.2g} ({shuffles} shuffles{least})."
-
-
-def held_out_in_words(tree: xr.Dataset, sigma: int) -> list[str]:
-    if tree.sizes["replicate"] == 1:
-        return []
-    by_sigma = tree["heldout_efficiency"].mean("replicate")
-    scores = {
-        "the tree": float(by_sigma.sel(sigma=sigma)),
-        "species richness": float(tree["heldout_richness"].mean()),
-        "ridge regression": float(tree["heldout_ridge"].mean()),
-    }
-    listed = ", ".join(f"{name} {score:.3f}" for name, score in scores.items())
-    lines = [f"Held-out efficiency, over {tree.sizes['replicate'] - 1} subsamples: {listed}."]
-    if (winner := max(scores, key=scores.__getitem__)) != "the tree" and scores[winner] > 0:
-        lines.append(f"On plots that the search never saw, {winner} predicts better than the tree.")
-    return lines + doubts_of_sigma(by_sigma, sigma)
-
-
-def doubts_of_sigma(heldout: xr.DataArray, sigma: int) -> list[str]:
-    lines = []
-    if heldout.sel(sigma=sigma) <= 0:
-        lines.append("The selected tree predicts held-out plots no better than the mean does.")
-    if heldout.max() > 0 and (best := int(heldout.idxmax("sigma"))) != sigma:
-        doubt = ", so the later splits may be noise" if best < sigma else ""
-        lines.append(f"Held-out plots are predicted best at sigma = {best}{doubt}.")
-    return lines
 
 
 def _given(whole: xr.Dataset) -> str:
@@ -121,16 +97,23 @@ def _given(whole: xr.Dataset) -> str:
     )
 
 
-def _members(level: xr.Dataset) -> str:
-    names, group, support = species_names(level), level["group"].values, level["support"].values
-    lines = ["Groups, with how often subsamples keep a pair of their species together:"]
-    for number in range(1, group.max() + 1):
-        members = np.flatnonzero(group == number)
-        pairs = support[np.ix_(members, members)][np.triu_indices(len(members), 1)]
-        together = f"{np.nanmean(pairs):.0%}" if np.isfinite(pairs).any() else "-"
-        listed = first_few([names[s] for s in members], SPECIES_SHOWN)
-        lines.append(f"{number:>3} {together:>5}  {listed}")
+def _members(tree: xr.Dataset) -> str:
+    lines = [f"Each group's species, {members_heading(tree)}:"]
+    for number, labels in members(tree).items():
+        lead = f"{number:>3}" if number else f"Unplaced, in fewer than {FEWEST_TO_PLACE} plots:"
+        lines.append(f"{lead}  {first_few(labels, SPECIES_SHOWN)}")
     return "\n".join(lines)
+
+
+def _effects(tree: xr.Dataset) -> str:
+    if "effect" not in tree:
+        return ""
+    columns = {"group": (tree["group_number"].values, "{}")}
+    for function, effects in group_effects(tree).groupby("function", sort=False):
+        cells = np.array([estimate_and_ends(*ends) for ends in effects.to_numpy()])
+        columns[f"adds to {printable(str(function))}"] = cells, "{}"
+    title = "What a group adds to plots whose other species are alike, with 95% intervals:"
+    return "\n".join([title, text_table(columns), *interactions_in_words(tree, PAIRS_SHOWN)])
 
 
 def _motifs(tree: xr.Dataset) -> str:
@@ -149,7 +132,9 @@ def _motifs(tree: xr.Dataset) -> str:
             if len(shown) < len(motifs)
             else "motif"
         )
-        blocks.append(f"{printable(str(function))} by {which}:\n{text_table(columns)}")
+        blocks.append(
+            f"{printable(str(function))} by {which}{allowing(tree)}:\n{text_table(columns)}"
+        )
     return "\n\n".join(blocks)
 
 
@@ -163,4 +148,4 @@ def _importance(level: xr.Dataset) -> str:
         "change in the groups": (level["importance"].values[leading], "{:.2f}"),
         "species": (np.array(species_names(level))[leading], "{}"),
     }
-    return f"The species whose absence from the data costs the tree most:\n{text_table(columns)}"
+    return f"The species whose absence from the data costs that tree most:\n{text_table(columns)}"

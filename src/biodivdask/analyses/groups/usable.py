@@ -5,13 +5,25 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
+from ...data.dataset import NO_COLUMN
 from ...data.provenance import provenance_of
 from ...data.roles import place_numbers
 from ...errors import InputError, some
+from ...methods.selection.data import GroupData
 from ...methods.tree.assemblages import Assemblages
 from ...methods.tree.model import MotifModel, total_squares
 from ...methods.tree.repeats import FOLDS, TreeData
-from .inputs import averaging_of, function_table, given_groups, location_columns, require_positive
+from .adjusting import columns_to_adjust, points_to_adjust
+from .confounders import refuse_confounders
+from .covariates import NamedCovariates
+from .inputs import (
+    averaged,
+    averaging_of,
+    function_table,
+    given_groups,
+    location_columns,
+    require_positive,
+)
 from .settings import Grouping
 
 FEWEST_ROWS = 5
@@ -24,9 +36,14 @@ class UsablePlots:
 
     def __init__(self, data: xr.Dataset, counts: sparse.csr_array, settings: Grouping) -> None:
         observed = function_table(data, counts, settings.function)
-        presence = counts > 0
+        settings = settings.model_copy(update={"function": tuple(observed.columns)})
+        observed, presence = averaged(observed) if settings.average else observed, counts > 0
+        covariates = columns_to_adjust(data, counts, settings)
+        points = points_to_adjust(data, settings)
         self.notes: list[str] = []
-        self.exclusion = self._exclusion(observed, counts, settings.min_species)
+        self.exclusion = self._exclusion(
+            [observed, covariates, points], counts, settings.min_species
+        )
         self.is_usable_plot = (self.exclusion == "").to_numpy()
         self.observed, presence = observed[self.is_usable_plot], presence[self.is_usable_plot]
         self._require_rows(len(self.observed), "plots")
@@ -39,7 +56,7 @@ class UsablePlots:
         self.settings = settings = self._spelt_out(settings)
         if settings.mean == "geometric":
             require_positive(self.observed)
-        weights = np.array(settings.weights)
+        weights = np.array(settings.weights or [1.0])
         model = MotifModel(
             Assemblages(presence[:, self.is_usable_species]),
             np.ascontiguousarray(self.observed.to_numpy().T),
@@ -49,14 +66,20 @@ class UsablePlots:
         location = place_numbers(self.data, settings.location)
         self.tree_data = TreeData(model, location, settings.repeats == "mean", self._start())
         self._check_repeats()
+        self.covariates = NamedCovariates.of(
+            covariates[self.is_usable_plot], points[self.is_usable_plot]
+        )
+        self.group_data = GroupData(self.tree_data, self.covariates.arrays())
+        self._check_covariates()
 
     def _exclusion(
-        self, observed: pd.DataFrame, counts: sparse.csr_array, fewest: int
+        self, needed: list[pd.DataFrame], counts: sparse.csr_array, fewest: int
     ) -> pd.Series:
         reasons = {"a species that was not surveyed": np.isnan(counts.sum(axis=1))}
-        reasons |= {f"no value of {name!r}": values.isna() for name, values in observed.items()}
+        for table in needed:
+            reasons |= {f"no value of {name!r}": values.isna() for name, values in table.items()}
         reasons[f"fewer than {fewest} species"] = np.diff(counts.indptr) < fewest
-        exclusion = pd.Series("", observed.index, object)
+        exclusion = pd.Series("", needed[0].index, object)
         for reason, applies in reasons.items():
             if len(plots := exclusion.index[applies & (exclusion == "")]):
                 exclusion[plots] = reason
@@ -75,9 +98,9 @@ class UsablePlots:
             partition = given_groups(partition, species)
             if levels and levels < (given := len(set(partition.values()))):
                 raise InputError(f"The partition has {given} groups, more than --max-groups.")
+        equal = (1.0,) * len(settings.function)
         update = {
-            "function": tuple(self.observed.columns),
-            "weights": settings.weights or (1.0,) * len(settings.function),
+            "weights": () if settings.average else settings.weights or equal,
             "repeats": settings.repeats or ("keep" if provenance_of(self.data).is_fia else "mean"),
             "location": location_columns(self.data, settings.location),
             "partition": partition,
@@ -123,6 +146,18 @@ class UsablePlots:
                     f"Repeats link {largest / rows:.0%} of the data, which is held out as one. "
                     "The subsamples are uneven, so the held-out scores are rough."
                 )
+
+    def _check_covariates(self) -> None:
+        named = self.covariates.in_words
+        if both := [name for name in self.covariates.columns if name in self.settings.function]:
+            raise InputError(f"{some(both)} cannot be both the function and a covariate.")
+        if named and self.group_data.freedom < FEWEST_ROWS:
+            raise InputError(
+                f"Allowing for {some(named)} leaves too few plots to compare. To allow for "
+                f"nothing, use --adjust {NO_COLUMN}."
+            )
+        if self.settings.is_guarded:
+            refuse_confounders(self.data, self.group_data, self.settings, self.covariates)
 
     def _require_rows(self, rows: int, what: str) -> None:
         if rows < FEWEST_ROWS:

@@ -14,10 +14,10 @@ from ...readers.inputs import Data, read_inputs
 from ...readers.settings import Inputs
 from ...settings import with_checked_keywords
 from ...store.runs import open_stored, publish, require_storable
-from ...store.schema import DATA, Run, opened
+from ...store.schema import DATA, Run, holding, opened
 from ...store.shards import ResultsInMemory
 from ..communities.variables import POSTERIOR
-from ..groups.predicting import new_plots
+from ..groups.predicting import columns_named, new_plots
 from ..groups.variables import GROUPS
 from .new_plots import NewPlots
 from .settings import Folding
@@ -47,7 +47,7 @@ def predict(
         progress: Whether to show the progress.
     """
     folding, resources = Folding.among(locals()), Resources.among(locals())
-    run = opened(run)
+    run = opened(run, POSTERIOR, GROUPS)
     fitted = [part for part in (POSTERIOR.find(run), GROUPS.find(run)) if part is not None]
     plots = NewPlots(run, new_plots(data, *fitted), folding.k)
     with Runner(ResultsInMemory(), resources, Progress(progress)) as runner:
@@ -60,8 +60,9 @@ def publish_prediction(
     """Fold the inputs into a run of a store, and publish that beside the runs."""
     store = writable_store(location)
     with working_in(store, resources, Progress()) as runner:
-        run = open_stored(store.root, run_id)
-        plots = NewPlots(run, read_inputs(inputs)[0], folding.k)
+        run = open_stored(store.root, run_id, suits=holding(POSTERIOR, GROUPS))
+        named = [] if (tree := GROUPS.find(run)) is None else columns_named(tree)
+        plots = NewPlots(run, read_inputs(inputs, if_present=named)[0], folding.k)
         require_storable(plots.data.drop_vars("counts"))
         prediction = plots.predict(runner, folding.seed)
         parts = {DATA.name: chunked(plots.data), PREDICTION.name: chunked(prediction)}

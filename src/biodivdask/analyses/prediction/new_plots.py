@@ -15,7 +15,7 @@ from ..communities.folding import PlotsToFold, draws_at
 from ..communities.observing import require_foldable, require_same_unit
 from ..communities.queries import best_labels, model_of
 from ..communities.variables import COMMUNITIES, POSTERIOR
-from ..groups.predicting import predict_function
+from ..groups.predicting import ESTIMATES, predict_function
 from ..groups.variables import GROUPS
 from .variables import PREDICTION
 
@@ -67,12 +67,14 @@ class NewPlots:
             coords |= {"K": np.array(self.k), "community": np.arange(1, self.k + 1)}
             if imputed:
                 coords["species"] = text(self.posterior["species"].values)
+        notes = self._account()
         if self.groups is not None:
             function = predict_function(self.groups, self.data)
-            values |= {name: function[name].values for name in ("predicted", "sigma_used")}
+            notes += function.attrs.get("notes", "").splitlines()
+            values |= {name: function[name].values for name in (*ESTIMATES, "sigma_used")}
             coords["function"] = text(function["function"].values)
         prediction = PREDICTION.build(values, coords)
-        return with_notes(prediction, notes_of(self.data), *self._account())
+        return with_notes(prediction, notes_of(self.data), *notes)
 
     def _account(self) -> list[str]:
         notes = [unknown_note(self.data, self.own, self.unknown)]

@@ -19,18 +19,20 @@ def summary(run: xr.DataTree) -> list[str]:
     columns: dict[str, Any] = {"plot": (list(map(printable, shown["plot"].values)), "{}")}
     if "theta" in shown:
         for number in shown["community"].values:
-            shares = (
-                shown[f"theta{end}"].sel(community=number).values for end in ("", "_low", "_high")
-            )
-            cells = [
-                None if np.isnan(mean) else f"{mean:.2f} ({low:.2f}-{high:.2f})"
-                for mean, low, high in zip(*shares, strict=True)
-            ]
-            columns[f"community {number}"] = np.array(cells), "{}"
+            cells = _with_intervals(shown.sel(community=number), "theta", "{:.2f} ({:.2f}-{:.2f})")
+            columns[f"community {number}"] = cells, "{}"
     if "predicted" in shown:
-        for name, values in zip(shown["function"].values, shown["predicted"].values, strict=True):
-            columns[f"predicted {printable(name)}"] = values, "{:.5g}"
+        style = "{:.5g} ({:.5g} to {:.5g})" if "predicted_low" in shown else "{:.5g}"
+        for name in shown["function"].values:
+            cells = _with_intervals(shown.sel(function=name), "predicted", style)
+            columns[f"predicted {printable(name)}"] = cells, "{}"
     columns["unknown"] = shown["unknown_share"], "{:.0%}"
     plots = prediction.sizes["plot"]
     which = f"The first {MOST_PLOTS} of {plots:,} plots" if plots > MOST_PLOTS else "The plots"
     return [further_notes(prediction, DATA.of(run)), f"{which}:\n{text_table(columns)}"]
+
+
+def _with_intervals(plots: xr.Dataset, name: str, style: str) -> np.ndarray:
+    ends = (plots[each].values for each in (name, f"{name}_low", f"{name}_high") if each in plots)
+    rows = zip(*ends, strict=True)
+    return np.array([None if np.isnan(row[0]) else style.format(*row) for row in rows])

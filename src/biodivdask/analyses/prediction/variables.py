@@ -1,6 +1,6 @@
 """What a prediction stores, and where."""
 
-from ...store.schema import Declared, Part
+from ...store.schema import Declared, Part, with_interval
 from ..communities.variables import FOLDED
 
 PREDICTIONS = "predictions"
@@ -8,8 +8,8 @@ PREDICTION = Part(
     "prediction",
     {
         **FOLDED,
-        "predicted": Declared(("function", "plot"), "function at the selected sigma"),
-        "sigma_used": Declared(("plot",), "last level that had seen the plot's motif"),
+        **with_interval("predicted", ("function", "plot"), "function, by the predictor"),
+        "sigma_used": Declared(("plot",), "the selected sigma; 1 if the motif was never seen"),
         "unknown_share": Declared(("plot",), "share of the abundance whose species the run lacks"),
         "unknown_total": Declared(
             ("unknown_species",), "abundance of a species that the run lacks"

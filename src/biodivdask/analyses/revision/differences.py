@@ -70,12 +70,13 @@ def _is_measure(variable: xr.DataArray | None) -> bool:
 def compared_groups(before: xr.Dataset, after: xr.Dataset) -> xr.Dataset:
     now = selected_groups(after)
     was = selected_groups(before).reindex(now.index, fill_value=0)
-    old, new = was[was > 0], now[was > 0]
+    placed = (was > 0) & (now > 0)
+    old, new = was[placed], now[placed]
     successor = new.groupby(old).agg(lambda groups: groups.mode().iloc[0])
     values = {
         "group": now.to_numpy(),
         "previous_group": was.to_numpy(),
-        "moved": ((was > 0) & (was.map(successor) != now)).to_numpy(),
+        "moved": (placed & (was.map(successor) != now)).to_numpy(),
         "previous_sigma": int(before["selected_sigma"]),
         "group_agreement": adjusted_rand(old.to_numpy(), new.to_numpy()) if len(old) else np.nan,
     }

@@ -22,15 +22,15 @@ def stack_runs(
     Args:
         store: A folder or s3:// address.
         variable: A group of the runs, and its variable.
-        study: Whose runs to take. By default, the latest run's study.
+        study: Whose runs to take. By default, those of the latest study that has the group.
         selected: Whether to take each run's own selected K and sigma and its estimate as in
             `best_fit` (of `groups`, the whole data), and to label the communities by their
             lasting names.
     """
-    study = study or open_stored(store).attrs.get("name")
+    part, _, name = variable.partition("/")
+    study = study or open_stored(store, suits=lambda run: part in run.children).attrs.get("name")
     paths = published(Store(store)).values()
     own = (open_published(path) for path in paths if attrs_of(path).get("name") == study)
-    part, _, name = variable.partition("/")
     holding = {run.attrs["id"]: run for run in own if part in run.children and name in run[part]}
     if not holding:
         raise InputError(

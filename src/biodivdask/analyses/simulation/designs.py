@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,7 +26,8 @@ from ..communities.folding import draws_at
 from ..communities.queries import best_fit, has_intervals, model_of
 from ..communities.settings import PAPER
 from ..communities.variables import COMMUNITIES, POSTERIOR
-from ..groups.queries import fitted_model, selected_groups
+from ..groups.queries import adjusted_rows, fitted_model
+from ..groups.stored import groups_of
 from ..groups.variables import GROUPS
 from .settings import Simulation
 from .trials import MixtureTrials, TreeTrials
@@ -126,8 +128,12 @@ def _power_of_groups(settings: Simulation, run: xr.DataTree) -> Work:
     tree = GROUPS.find(run)
     if tree is None or tree["selected_sigma"] == 1:
         return {}
-    sigma, model = int(tree["selected_sigma"]), fitted_model(tree)
-    truth = FittedTree(model, selected_groups(tree).to_numpy(int) - 1)
+    tree = groups_of(tree)
+    sigma, group = int(tree["selected_sigma"]), tree["selected_group"].values.astype(int) - 1
+    model = fitted_model(tree).of_species(group >= 0)
+    if not model.averaging.geometric:  # under which an adjusted value may not be positive
+        model = replace(model, observed=adjusted_rows(tree))
+    truth = FittedTree(model, group[group >= 0])
     varied = _efforts(settings, model.assemblages.plots, fewest=5)
     trials = TreeTrials(truth, varied, settings.replicates or 100, settings.seed)
     depth = min(2 * sigma + 2, model.assemblages.species)

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from ...display.exhibits import Exhibit, View
-from ...display.palette import BLUE, INK, OKABE_ITO, ORANGE
+from ...display.palette import BLUE, GREEN, INK, OKABE_ITO, ORANGE
 from ...display.style import Figure, panels, styled, whole_ticks
 from ...errors import InputError
 from .variables import INTERVALS, MIXTURE_TRIALS, TREE_TRIALS, VARIED
@@ -76,7 +76,9 @@ def _trees(axes: list[Axes], trials: xr.Dataset, x: np.ndarray) -> None:
     chosen = trials.sel(sigma=trials["chosen_sigma"])
     _band(axes[0], x, chosen["r2_tree"], INK, "Tree R²")
     _band(axes[0], x, chosen["efficiency_tree"], ORANGE, "Efficiency")
-    _band(axes[1], x, trials["chosen_sigma"], INK)
+    _band(axes[1], x, trials["chosen_sigma"], INK, "The paper's rule")
+    if "selected_sigma" in trials:
+        _band(axes[1], x, trials["selected_sigma"], GREEN, "Default")
     axes[1].plot(x, np.broadcast_to(trials["true_sigma"], x.shape), ":", color=BLUE, label="Truth")
     _band(axes[2], x, trials["jaccard"], BLUE, "True groups")
     if "plots" in trials.dims:

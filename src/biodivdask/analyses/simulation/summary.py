@@ -57,12 +57,22 @@ def _groups(trials: xr.Dataset) -> list[str]:
         "tree R2": (chosen["r2_tree"].median("replicate"), "{:.2f}"),
         "tree efficiency": (chosen["efficiency_tree"].median("replicate"), "{:.2f}"),
     }
-    return [
-        "Functional groups. The tree is compared with the truth at the true sigma; in a miss, the "
+    blocks = [
+        "The paper's tree is compared with the truth at the true sigma; in a miss, the "
         "truth may fit worse than what was found. Merged has the two largest groups as one. "
         "Jaccard, R2 and efficiency are medians. Plots that were averaged count as one.\n"
         + _by_case(trials, columns)
     ]
+    if "selected_sigma" in trials:
+        rules = {}
+        for rule, prefix in ("default", "selected"), ("paper", "chosen"):
+            right = trials[f"{prefix}_sigma"] == trials["true_sigma"]
+            rules[f"{rule}: right sigma"] = right.sum("replicate"), count
+            rules[f"{rule}: right groups"] = trials[f"{prefix}_exact"].sum("replicate"), count
+        blocks.insert(
+            0, f"Functional groups, as each rule chooses them:\n{_by_case(trials, rules)}"
+        )
+    return blocks
 
 
 def _communities(trials: xr.Dataset) -> list[str]:

@@ -20,6 +20,9 @@ TREE_TRIALS = Part(
             if name != "heldout_efficiency"
         },
         "chosen_sigma": Declared((), "the paper's choice, untested"),
+        "chosen_exact": Declared((), "whether the tree has just the true groups at chosen_sigma"),
+        "selected_sigma": Declared((), "the default's choice"),
+        "selected_exact": Declared((), "whether the default selects just the true groups"),
         "jaccard": Declared((), "of the tree at the true sigma, against the true groups"),
         "jaccard_merged": Declared(
             (), "of the level before, with the two largest true groups as one"

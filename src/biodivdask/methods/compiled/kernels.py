@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator
 from functools import cache, wraps
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -12,8 +12,6 @@ from llvmlite.binding import get_host_cpu_features
 from numba import extending, types
 
 from ...source import code_hash
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 overload_method: Callable[..., Any] = extending.overload_method  # its hints omit the options
 inlined: Callable[..., Any] = numba.njit(inline="always", error_model="numpy")
@@ -60,7 +58,7 @@ def _kinds(arguments: tuple[Any, ...]) -> Iterator[np.dtype | type]:
             yield from _kinds(argument)
 
 
-def in_kernels(method: F) -> F:
+def in_kernels[F: Callable[..., Any]](method: F) -> F:
     """Marks a protocol's method. Kernels can then call it on any named tuple that has it."""
 
     @wraps(method)

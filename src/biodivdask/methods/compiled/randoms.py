@@ -29,7 +29,7 @@ class Randoms(NamedTuple):
     counter: np.ndarray  # one number: of SplitMix64
 
     @classmethod
-    def of(cls, rng: np.random.Generator) -> "Randoms":
+    def of(cls, rng: np.random.Generator) -> Randoms:
         counter = rng.integers(2**62, size=1, dtype=np.uint64)
         return cls(np.empty(BUFFERED, np.float32), np.array([BUFFERED]), counter)
 

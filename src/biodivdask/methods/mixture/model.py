@@ -14,11 +14,11 @@ class Mixture(NamedTuple):
     phi: np.ndarray
 
     @classmethod
-    def from_weights(cls, theta: np.ndarray, phi: np.ndarray) -> "Mixture":
+    def from_weights(cls, theta: np.ndarray, phi: np.ndarray) -> Mixture:
         return cls(theta / theta.sum(axis=1, keepdims=True), phi / phi.sum(axis=0))
 
     @classmethod
-    def from_communities(cls, plots: int, phi: np.ndarray) -> "Mixture":
+    def from_communities(cls, plots: int, phi: np.ndarray) -> Mixture:
         return cls(np.full((plots, phi.shape[1]), 1 / phi.shape[1], np.float32), phi)
 
     @property

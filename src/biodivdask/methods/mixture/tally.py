@@ -15,7 +15,7 @@ class Tally(NamedTuple):
     unsurveyed: sparse.csr_array  # (gap, species)
 
     @classmethod
-    def of(cls, matrix: sparse.csr_array) -> "Tally":
+    def of(cls, matrix: sparse.csr_array) -> Tally:
         """From a matrix in which NaN means not surveyed."""
         counts, missing = matrix.copy(), matrix.astype(np.float64, copy=True)
         counts.data = np.nan_to_num(matrix.data)
@@ -33,9 +33,19 @@ class Tally(NamedTuple):
         values = counts.astype(np.int64 if whole else np.float64)
         return cls(values, gap, sparse.vstack(rows, format="csr"))
 
-    def rows(self, plots: np.ndarray | slice) -> "Tally":
+    def rows(self, plots: np.ndarray | slice) -> Tally:
         used, gap = np.unique(np.append(0, self.gap[plots]), return_inverse=True)
         return Tally(self.counts[plots], gap[1:].astype(np.uint32), self.unsurveyed[used])
+
+    def capped(self, times_the_median: float) -> Tally:
+        """With larger plots scaled down to that total. It is this very tally if there are none."""
+        totals = self.counts.sum(axis=1)
+        scale = np.minimum(times_the_median * np.median(totals) / totals, 1)
+        if scale.min() == 1:
+            return self
+        counts = self.counts.astype(float)
+        counts.data *= np.repeat(scale, np.diff(counts.indptr))
+        return self._replace(counts=counts)
 
     def surveyed(self, phi: np.ndarray) -> np.ndarray:
         """For each gap, the share of each community that was surveyed. Species are phi's rows."""

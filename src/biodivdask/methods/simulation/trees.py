@@ -6,9 +6,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy import sparse
 
-from ..tree.assemblages import Assemblages
+from ..selection.choosing import select
+from ..selection.covariates import Covariates
+from ..selection.data import GroupData
+from ..tree.assemblages import Assemblages, means_by
 from ..tree.model import Level, MotifModel
 from ..tree.partitions import jaccard
+from ..tree.repeats import TreeData
 from ..tree.tree import Scores, Tree, grow
 from ..tree.validation import arrays_of, occurring
 from .data import bounded_noise, simulate_function
@@ -87,7 +91,7 @@ class FittedTree:
     def draw(self, rng: np.random.Generator, **case: Any) -> tuple[MotifModel, np.ndarray]:
         model, rows = self.model, self.model.assemblages.plots
         motif, values = model.assemblages.motif_of_plot(self.group), model.centred
-        means = np.array([np.bincount(motif, row) / np.bincount(motif) for row in values])[:, motif]
+        means = means_by(motif, values)[:, motif]
         freedom = max(rows - motif.max() - 1, 1)
         scatter = np.sqrt(np.square(values - means).sum(axis=1, keepdims=True) / freedom)
         plots = rng.permutation(rows)[np.arange(case["plots"]) % rows]
@@ -110,9 +114,17 @@ def tree_trial(
     known = Tree(model)
     known.add(Level(model, group))
     scores = arrays_of(tree, depth, seen)
+    plots = model.assemblages.plots
+    data = GroupData(
+        TreeData(model, np.arange(plots), False, tree.groups[0]), Covariates.none(plots)
+    )
+    selected = select(data, depth, seed=int(rng.integers(2**32)))
     return {
         **{name: scores[name] for name in Scores._fields},
         "chosen_sigma": tree.chosen,
+        "chosen_exact": every_species and jaccard(group, tree.groups[tree.chosen - 1]) == 1,
+        "selected_sigma": selected.max() + 1,
+        "selected_exact": every_species and selected.min() >= 0 and jaccard(group, selected) == 1,
         "jaccard": jaccard(group, at_truth),
         "jaccard_merged": jaccard(merged, before),
         "recovered": every_species and jaccard(group, at_truth) == 1,

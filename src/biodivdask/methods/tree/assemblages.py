@@ -21,7 +21,7 @@ class Assemblages:
         return lists_of(self.presence)
 
     @cached_property
-    def distinct(self) -> "Compositions":
+    def distinct(self) -> Compositions:
         return Compositions(self.presence)
 
     def motif_of_plot(self, group: np.ndarray) -> np.ndarray:
@@ -33,31 +33,36 @@ class Compositions:
 
     def __init__(self, presence: sparse.csr_array) -> None:
         plots, species = presence.shape
-        self._of_species = lists_of(presence.tocsc())
-        alike = plots_by_motif(self._of_species, np.arange(species), np.arange(plots, dtype=INDEX))
+        self.of_species = lists_of(presence.tocsc())
+        alike = plots_by_motif(self.of_species, np.arange(species), np.arange(plots, dtype=INDEX))
         self.of_plot, self.first_plot = by_first_appearance(motif_numbers(alike))
         self.plots = np.bincount(self.of_plot).astype(float)
         if len(self.first_plot) < plots:
             presence = presence[self.first_plot]
-            self._of_species = lists_of(presence.tocsc())
+            self.of_species = lists_of(presence.tocsc())
         self.species, self._richness = lists_of(presence), np.diff(presence.indptr)
         # Loops over a plot's species are as long as the last one, so they are predicted well.
         self._by_richness = np.argsort(self._richness, kind="stable").astype(INDEX)
 
     def motifs(self, group: np.ndarray) -> Lists:
-        return plots_by_motif(self._of_species, group, self._by_richness)
+        return plots_by_motif(self.of_species, group, self._by_richness)
 
     def sums(self, by_plot: np.ndarray) -> np.ndarray:
         """Rows of values by plot, added up by composition."""
         return np.array([np.bincount(self.of_plot, values) for values in by_plot])
 
     def means(self, by_plot: np.ndarray) -> np.ndarray:
-        return self.sums(by_plot) / self.plots
+        return means_by(self.of_plot, by_plot)
 
     @cached_property
     def as_one_species(self) -> Lists:
         """Motif means are species means with every species taken for the same one."""
         return lists_of(sparse.csr_array(self._richness[:, None]))
+
+
+def means_by(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Of each row of values, for each label from 0."""
+    return np.array([np.bincount(labels, row) for row in values]) / np.bincount(labels)
 
 
 def by_first_appearance(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,10 +7,13 @@ from .model import MotifModel
 PENALTIES = np.logspace(-3, 7, 81)
 
 
+def richness_terms(richness: np.ndarray) -> np.ndarray:
+    return np.column_stack([richness, np.log(np.maximum(richness, 1))])
+
+
 def by_richness(model: MotifModel, known: np.ndarray) -> np.ndarray:
     """Least squares on the number of species and its logarithm."""
-    richness = model.assemblages.richness
-    terms = np.column_stack([richness, np.log(np.maximum(richness, 1))])
+    terms = richness_terms(model.assemblages.richness)
     terms -= terms[known].mean(axis=0)
     mean = model.observed[:, known].mean(axis=1, keepdims=True)
     # The offset keeps one constant column from being fitted to its own rounding.
@@ -24,8 +27,12 @@ def by_ridge(model: MotifModel, known: np.ndarray) -> np.ndarray:
     presence = model.assemblages.presence.astype(float)
     fitted, n = presence[known], known.sum()
     frequency = fitted.mean(axis=0)
-    gram = (fitted.T @ fitted).toarray() - n * np.outer(frequency, frequency)
-    eigenvalues, axes = np.linalg.eigh(gram)
+    if n < len(frequency):  # the species' own matrix would take minutes for thousands
+        axes, roots, _ = np.linalg.svd((fitted.toarray() - frequency).T, full_matrices=False)
+        eigenvalues = roots**2
+    else:
+        gram = (fitted.T @ fitted).toarray() - n * np.outer(frequency, frequency)
+        eigenvalues, axes = np.linalg.eigh(gram)
     shrunk = eigenvalues.clip(0) + PENALTIES[:, None]
     predicted = []
     for values in model.observed[:, known]:

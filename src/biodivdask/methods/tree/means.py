@@ -30,7 +30,7 @@ class Response(NamedTuple):
     geometric: bool
     weight: float  # turns the RSS, in centred units, into the function's part of 1 - R²
 
-    def reordered(self, order: np.ndarray) -> "Response":
+    def reordered(self, order: np.ndarray) -> Response:
         return self._replace(
             plots=self.plots.take(order),
             summed=self.summed.take(order),

@@ -25,10 +25,10 @@ class MotifModel:
         """All that defines it, for a hash."""
         return self.assemblages.species_of_plot, self.observed, self.weights, self.averaging
 
-    def of_species(self, kept: np.ndarray) -> "MotifModel":
+    def of_species(self, kept: np.ndarray) -> MotifModel:
         return replace(self, assemblages=Assemblages(self.assemblages.presence[:, kept]))
 
-    def of_plots(self, kept: np.ndarray) -> "MotifModel":
+    def of_plots(self, kept: np.ndarray) -> MotifModel:
         assemblages = Assemblages(self.assemblages.presence[kept])
         return replace(self, assemblages=assemblages, observed=self.observed[:, kept])
 

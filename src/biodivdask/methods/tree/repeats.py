@@ -11,7 +11,7 @@ from .assemblages import by_first_appearance
 from .model import MotifModel
 
 FOLDS = 5
-_FOLDING, _SHUFFLING = 0, 1
+_FOLDING = 0
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,9 @@ class TreeData:
         if not self.averaged:
             return self.unaveraged
         distinct = self.unaveraged.of_plots(self.unaveraged.assemblages.distinct.first_plot)
-        return replace(distinct, observed=self._by_row(self.unaveraged.observed))
-
-    def _by_row(self, observed: np.ndarray) -> np.ndarray:
-        return self.unaveraged.assemblages.distinct.means(observed) if self.averaged else observed
+        return replace(
+            distinct, observed=self.unaveraged.assemblages.distinct.means(self.unaveraged.observed)
+        )
 
     @cached_property
     def unit(self) -> np.ndarray:
@@ -62,13 +61,3 @@ class TreeData:
 
     def rows_of(self, plots: np.ndarray) -> np.ndarray:
         return np.bincount(self.row, plots) > 0
-
-    def shuffled(self, number: int, seed: int) -> MotifModel:
-        """Each location takes another's functions, visit for visit, repeated if too few."""
-        visits, plots = np.bincount(self.location), np.argsort(self.location, kind="stable")
-        first, taker = visits.cumsum() - visits, self.location[plots]
-        giver = np.random.default_rng([seed, _SHUFFLING, number]).permutation(len(visits))[taker]
-        visit = (np.arange(len(plots)) - first[taker]) % visits[giver]
-        observed = np.empty_like(self.unaveraged.observed)
-        observed[:, plots] = self.unaveraged.observed[:, plots[first[giver] + visit]]
-        return replace(self.model, observed=self._by_row(observed))

@@ -1,6 +1,4 @@
-"""Repeating the search: on shuffled functions, on subsamples, and without a species."""
-
-from collections.abc import Iterable, Sequence
+"""Repeating the search: on subsamples, and without a species."""
 
 import numpy as np
 from scipy import sparse
@@ -10,43 +8,7 @@ from .model import TIE, MotifModel, total_squares
 from .repeats import TreeData
 from .tree import Scores, Tree, grow, predict_by_level
 
-SIGNIFICANCE = 0.05
-FEWEST_TO_PASS = 20  # the fewest shuffles that can give a p-value below 5%
-
 Arrays = dict[str, np.ndarray]
-
-
-def statistic(tree: Tree) -> float:
-    return tree.scores[tree.chosen - 1].efficiency_tree
-
-
-def shuffled_statistics(data: TreeData, numbers: Iterable[int], most: int, seed: int) -> Arrays:
-    trees = (grow(data.shuffled(number, seed), data.start, 1, most) for number in numbers)
-    return {"statistic": np.array([statistic(tree) for tree in trees])}
-
-
-def verdict(
-    observed: float, shuffled: Sequence[float], most: int, may_pass_early: bool
-) -> tuple[float, int] | None:
-    """The p-value and the number of shuffles that it rests on, or None if more are needed.
-
-    The test ends when so many shuffles have done as well that it can no longer pass (Besag and
-    Clifford 1991), or early on if the data is further above every shuffle than they are apart.
-    """
-    as_good, enough = 0, (most + 1) // FEWEST_TO_PASS
-    for count, value in enumerate(shuffled, 1):
-        worse = value < observed - TIE
-        if not worse:  # as NaN is not
-            as_good += 1
-        if as_good == enough:
-            return as_good / count, count
-        so_far = shuffled[:count]
-        clear = (
-            may_pass_early and count == FEWEST_TO_PASS and observed > max(so_far) + np.ptp(so_far)
-        )
-        if clear or count == most:
-            return (as_good + 1) / (count + 1), count
-    return None
 
 
 def arrays_of(tree: Tree, depth: int, species: np.ndarray) -> Arrays:
@@ -68,7 +30,7 @@ def subsample(data: TreeData, number: int, depth: int, seed: int) -> Arrays:
     held_out = data.rows_of(data.held_out(number, seed))
     arrays = held_out_tree(data.model, data.start, held_out, depth)
     for name, baseline in ("heldout_richness", by_richness), ("heldout_ridge", by_ridge):
-        efficiency = _efficiency(data.model, held_out, baseline(data.model, ~held_out))
+        efficiency = heldout_efficiency(data.model, held_out, baseline(data.model, ~held_out))
         # The last digits depend on the number of threads that the linear algebra had.
         arrays[name] = efficiency.round(8)
     return arrays
@@ -88,11 +50,13 @@ def held_out_tree(model: MotifModel, start: np.ndarray, held_out: np.ndarray, de
     predicted = np.array([values for values, _ in predict_by_level(model, ~held_out, tree.groups)])
     predicted = np.where(np.isnan(predicted), model.from_mean_scale(tree.model.centre), predicted)
     efficiency = np.full(depth, np.nan)
-    efficiency[: tree.depth] = _efficiency(model, held_out, predicted)
+    efficiency[: tree.depth] = heldout_efficiency(model, held_out, predicted)
     return {**arrays_of(tree, depth, seen), "heldout_efficiency": efficiency}
 
 
-def _efficiency(model: MotifModel, held_out: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+def heldout_efficiency(
+    model: MotifModel, held_out: np.ndarray, predicted: np.ndarray
+) -> np.ndarray:
     """Against the subsample's mean on the same plots, so that an easy fifth flatters nothing."""
     observed = model.observed[:, held_out]
     mean = model.observed[:, ~held_out].mean(axis=1, keepdims=True)

@@ -50,7 +50,7 @@ def choice_of_k(run: Run) -> Figure:
 @styled
 def splits(run: Run) -> Figure:
     """How communities split as K grows: each is joined to the most similar at the K before."""
-    run = opened(run)
+    run = opened(run, COMMUNITIES)
     fits = [best_fit(run, k) for k in COMMUNITIES.of(run)["K"].values.tolist()]
     phis, most = [fit["phi"].values for fit in fits], fits[-1].sizes["community"]
     palette = np.array(colours(run, most))
@@ -77,7 +77,7 @@ def splits(run: Run) -> Figure:
 @styled
 def profiles(run: Run, k: int | None = None, top: int = 7) -> Figure:
     """Each community's leading species, with 95% intervals where the run has them."""
-    run = opened(run)
+    run = opened(run, COMMUNITIES)
     best = best_fit(run, k)
     k, names = best.sizes["community"], species_names(best)
     phi, top = 100 * best["phi"].values, min(top, len(names))

@@ -11,6 +11,7 @@ from ....display.palette import shades
 from ....display.style import Figure, styled
 from ....store.schema import DATA, Run, opened
 from ..queries import best_fit
+from ..variables import COMMUNITIES
 from .colours import colours
 
 MOST_POINTS, PLOTS_IN_A_CELL = 3000, 6
@@ -19,7 +20,7 @@ MOST_POINTS, PLOTS_IN_A_CELL = 3000, 6
 @styled
 def maps(run: Run, k: int | None = None) -> Figure:
     """Where each community is. Many plots are shown as the means of a grid's cells."""
-    run = opened(run)
+    run = opened(run, COMMUNITIES)
     best, points = best_fit(run, k), map_points(DATA.of(run))
     known = np.isfinite(points).all(axis=1)
     lon, lat = points[known].T

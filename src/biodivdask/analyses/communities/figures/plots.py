@@ -11,6 +11,7 @@ from ....data.variables import positions
 from ....display.style import Figure, panels, short, styled
 from ....store.schema import DATA, Run, opened
 from ..queries import best_fit, has_intervals, shares_of
+from ..variables import COMMUNITIES
 from .colours import colours
 
 MOST_BARS, MOST_POINTS = 600, 600
@@ -21,7 +22,7 @@ BINS = 50  # that stand for more points than the most
 @styled
 def shares(run: Run, k: int | None = None) -> Figure:
     """Stacked shares, with the plots in the order of their leading community."""
-    run = opened(run)
+    run = opened(run, COMMUNITIES)
     theta = shares_of(best_fit(run, k))
     plots, k = theta.shape
     theta = theta.iloc[np.lexsort([-theta.max(axis=1), theta.idxmax(axis=1)])]
@@ -45,7 +46,7 @@ def shares(run: Run, k: int | None = None) -> Figure:
 @styled
 def along(run: Run, variable: str, k: int | None = None) -> Figure:
     """Shares along a gradient or time, with 95% intervals where the run has them."""
-    run = opened(run)
+    run = opened(run, COMMUNITIES)
     best = best_fit(run, k)
     k, position = best.sizes["community"], positions(DATA.of(run), variable)
     ends = ["theta", "theta_low", "theta_high"] if has_intervals(best) else ["theta"]

@@ -13,6 +13,7 @@ from ....display.style import Figure, panels, styled
 from ....errors import InputError
 from ....store.schema import DATA, Run, opened
 from ..queries import best_fit, shares_of
+from ..variables import COMMUNITIES
 from .colours import colours
 
 MOST_ARROWS = 150
@@ -31,7 +32,7 @@ def ternary(
     Arrows go `towards` the same plots in a prediction, such as another size class; or from each
     place's first visit in `time` to its last; or else from the baseline of a change.
     """
-    run = opened(run)
+    run = opened(run, COMMUNITIES)
     k = towards.sizes["community"] if towards is not None else k
     best = best_fit(run, k)
     if (k := best.sizes["community"]) < 3:

@@ -51,7 +51,7 @@ class ByMaximum(Fitting):
         self, results: Results, ks: Sequence[int], log_likelihood: np.ndarray
     ) -> dict[str, Any]:
         aic = self.shared.aic(log_likelihood, np.array(ks))
-        return {"aic": aic, "selected_K": ks[aic.min(axis=0).argmin()]}
+        return {"aic": aic, "selected_K": ks[int(aic.min(axis=0).argmin())]}
 
     def chains_shards(self, results: Results, fits: xr.Dataset, k: int) -> list[Shard]:
         ranked, shards = ranked_replicates(fits["log_likelihood"].sel(K=k).values), []

@@ -24,17 +24,17 @@ class Parameters(NamedTuple):
     shape: np.ndarray  # of the gamma distribution of a clump's amount; else 1
 
     @classmethod
-    def stacked(cls, draws: Iterable["Parameters"]) -> "Parameters":
+    def stacked(cls, draws: Iterable[Parameters]) -> Parameters:
         return cls(*map(np.stack, zip(*draws, strict=True)))
 
     @property
     def k(self) -> int:
         return int(self.alpha.shape[-1])
 
-    def at(self, index: Any) -> "Parameters":
+    def at(self, index: Any) -> Parameters:
         return Parameters(*(values[index] for values in self))
 
-    def mean(self) -> "Parameters":
+    def mean(self) -> Parameters:
         return Parameters(*(values.mean(axis=0, dtype=float) for values in self))
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -49,7 +49,7 @@ class Parameters(NamedTuple):
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Parameters":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Parameters:
         size = arrays["clump_size"]
         weights = arrays["phi"] / size[..., None, :]
         phi = (weights / weights.sum(axis=-1, keepdims=True)).astype(np.float32)
@@ -81,7 +81,7 @@ class Records(NamedTuple):
     gap_species: np.ndarray
 
     @classmethod
-    def of(cls, tally: Tally) -> "Records":
+    def of(cls, tally: Tally) -> Records:
         table = tally.counts.tocoo()
         return cls(
             starts=tally.counts.indptr.astype(np.uint64),
@@ -150,5 +150,5 @@ class Survey:
         count = k * (species - 1) + np.where(k > 1, k, 0) + 2 + self.way.parameters(species)
         return -2 * log_likelihood + 2 * count
 
-    def rows(self, plots: np.ndarray | slice) -> "Survey":
+    def rows(self, plots: np.ndarray | slice) -> Survey:
         return Survey(self.tally.rows(plots), self.way)

@@ -46,7 +46,7 @@ def _has_mixed(reference: np.ndarray, phi: np.ndarray) -> bool:
     matched = np.array([[draw[match(reference, draw)[0]] for draw in chain] for chain in phi])
     common = matched[:, :, matched.mean(axis=(0, 1)) > COMMON]
     unmixed = (rhat(common) > MOST_RHAT) | (tail_ess(common) < LEAST_ESS)
-    return unmixed.sum() <= STRAGGLERS * unmixed.size
+    return bool(unmixed.sum() <= STRAGGLERS * unmixed.size)
 
 
 def fold_in(survey: Survey, draws: Parameters, rng: np.random.Generator) -> dict[str, np.ndarray]:

@@ -15,6 +15,9 @@ _HOLDING_OUT = 0  # its random stream; the search's is K
 VANISHING = Smoothing(theta=1e-7, phi=1e-7)
 TOLERANCE = 2e-7  # for each individual; about what float32 resolves
 MOST_STEPS = 5000
+# A plot of millions among plots of dozens drowns their gains in float32's rounding, and holds its
+# communities still. So the search counts none as more than this many median plots.
+HEAVIEST = 100
 ABSENT = 1e-4  # individuals; EM only ever approaches a share of zero
 
 
@@ -35,11 +38,11 @@ def fit(observed: Observed, k: int, replicate: int, seed: int) -> Fit:
     )
     rng = np.random.default_rng([seed, replicate, k])
     # The held-out individuals are scored before anything has been fitted to them.
-    phi = explore(training.tally, k, rng)
+    phi = explore(training.tally.capped(HEAVIEST), k, rng)
     heldout = _heldout_score(PackedTally(training.tally), held, phi)
 
     cells = PackedTally(observed.tally)
-    peak = polish(cells, improve(cells, phi, rng))
+    peak = _highest_peak(observed, cells, phi, rng)
     theta, phi = peak.mixture
     theta = np.where(theta * cells.plot_totals[:, None] < ABSENT, 0, theta)
     theta = (theta / theta.sum(axis=1, keepdims=True))[np.argsort(cells.order)]
@@ -48,6 +51,19 @@ def fit(observed: Observed, k: int, replicate: int, seed: int) -> Fit:
     return Fit(
         theta, np.ascontiguousarray(phi.T), share / share.sum(), reached, heldout, peak.converged
     )
+
+
+def _highest_peak(
+    observed: Observed, cells: PackedTally, phi: np.ndarray, rng: np.random.Generator
+) -> Peak:
+    if (capped := observed.tally.capped(HEAVIEST)) is observed.tally:
+        return polish(cells, improve(cells, phi, rng))
+    lighter = PackedTally(capped)  # its plots are in the same order
+    start = polish(lighter, improve(lighter, phi, rng)).mixture
+    # Where many plots were capped, their full weight may favour another peak.
+    peaks = polish(cells, start), polish(cells, improve(cells, start.phi, rng))
+    in_order = observed.rows(cells.order)
+    return max(peaks, key=lambda peak: in_order.log_likelihood(peak.mixture))
 
 
 def polish(cells: PackedTally, start: Mixture) -> Peak:

@@ -29,7 +29,7 @@ class Amounts(NamedTuple):
     cells_with: np.ndarray  # scratch, by number of clumps
 
     @classmethod
-    def of(cls, cells: Records, size: np.ndarray, shape: float) -> "Amounts":
+    def of(cls, cells: Records, size: np.ndarray, shape: float) -> Amounts:
         bounds, t = np.log(size_bounds(cells)), np.arange(1, LONGEST + 1)
         return cls(
             log_size=np.log(size, dtype=float),

@@ -40,7 +40,7 @@ class Clumped(NamedTuple):
     seated: np.ndarray  # rows of 1, 2, 3...
 
     @classmethod
-    def of(cls, cells: Records, size: np.ndarray, shape: float) -> "Clumped":
+    def of(cls, cells: Records, size: np.ndarray, shape: float) -> Clumped:
         q, bounds = _q_of(size), _log_excess(size_bounds(cells))
         seated = padded(np.arange(1, ONE_BY_ONE + 1).reshape(-1, AT_ONCE))
         return cls(_log_excess(size), bounds, 1 / q, np.log(-np.expm1(-q)), seated)

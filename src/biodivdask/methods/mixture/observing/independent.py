@@ -15,19 +15,17 @@ class Independent:
     tally: Tally
 
     @classmethod
-    def of(cls, counts: sparse.csr_array) -> "Independent":
+    def of(cls, counts: sparse.csr_array) -> Independent:
         return cls(Tally.of(counts))
 
     @property
     def content(self) -> object:
         return self.tally
 
-    def rows(self, plots: np.ndarray | slice) -> "Independent":
+    def rows(self, plots: np.ndarray | slice) -> Independent:
         return Independent(self.tally.rows(plots))
 
-    def hold_out(
-        self, share: float, rng: np.random.Generator
-    ) -> tuple["Independent", "Independent"]:
+    def hold_out(self, share: float, rng: np.random.Generator) -> tuple[Independent, Independent]:
         """Individuals at random, but never all of a plot's."""
         counts, held = self.tally.counts, self.tally.counts.copy()
         held.data = rng.binomial(counts.data, share)

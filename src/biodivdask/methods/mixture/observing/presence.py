@@ -15,7 +15,7 @@ class Presence(NamedTuple):
     poisson: Series
 
     @classmethod
-    def of(cls, cells: Records, size: np.ndarray, shape: float) -> "Presence":
+    def of(cls, cells: Records, size: np.ndarray, shape: float) -> Presence:
         return cls(cls.first_sizes(cells), Series.of(-gammaln(np.arange(1, LONGEST + 1) + 1)))
 
     @staticmethod

@@ -16,7 +16,7 @@ class Series(NamedTuple):
     sums: np.ndarray  # scratch
 
     @classmethod
-    def of(cls, log_constants: np.ndarray) -> "Series":
+    def of(cls, log_constants: np.ndarray) -> Series:
         """From the constants for t = 1 to LONGEST."""
         by_t = np.append(0, log_constants)
         return cls(by_t, np.append(np.exp(np.diff(by_t)), 0), np.empty(LONGEST + 1))

@@ -1,0 +1,1 @@
+"""The functional groups that the data supports, what they do, and the best prediction."""
