@@ -1,6 +1,8 @@
 """Clusters beyond this process, and object storage."""
 
 import asyncio
+import logging
+import os
 import re
 import subprocess
 import sys
@@ -8,14 +10,16 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 
+import dask.config
 import pytest
+import requests
 import xarray as xr
 from distributed import Client, LocalCluster
 
 import biodivdask as bd
-from biodivdask.engine import workers
-from biodivdask.engine.resources import Resources
+from biodivdask.engine.resources import Cluster, Resources
 from biodivdask.engine.runner import Runner
 from biodivdask.engine.shards import Cost, Shard
 from biodivdask.progress import Progress
@@ -74,8 +78,13 @@ def test_an_upload_that_breaks_is_no_run_and_can_be_pruned(forest, s3, bucket, m
     xr.testing.assert_identical(bd.open_run(bucket)["communities"].to_dataset(), first)
     s3.pipe(s3.glob(f"{bucket}/shards/K3-*")[0], b"damaged")
     latest = fit([2, 3]).load()
+    s3.rm(s3.glob(f"{bucket}/runs/*/communities/phi/c/0/0/0/0")[-1])
+    with pytest.raises(bd.InputError, match="damaged"):
+        bd.open_run(bucket).load()
+    fit([2, 3])
+    assert len(s3.glob(f"{bucket}/damaged/*/zarr.json")) == 1
     assert "unfinished writes: 1" in cli("prune", "--store", bucket, "--keep=1", "--yes")[1]
-    assert len(s3.ls(f"{bucket}/runs")) == len(bd.runs(bucket)) == 1
+    assert len(s3.ls(f"{bucket}/runs")) == len(bd.runs(bucket)) == 2
     assert not s3.find(f"{bucket}/shards")
     xr.testing.assert_identical(bd.open_run(bucket)["communities"].to_dataset(), latest)
 
@@ -112,6 +121,7 @@ def test_the_pods_commands_make_a_cluster_that_grows(forest, unbroken, tmp_path,
                 "/tls/": f"{tmp_path}/",
                 f"{spec['metadata']['name']}-scheduler": "127.0.0.1",
                 "8786": str(port),
+                "0.0.0.0:8787": "127.0.0.1:0",
                 "$(DASK_WORKER_NAME)": f"{pod} --no-nanny",
             }.items():
                 line = line.replace(old, new)
@@ -134,6 +144,62 @@ def test_the_pods_commands_make_a_cluster_that_grows(forest, unbroken, tmp_path,
     assert cli("run", study, "--store", tmp_path)[0] == 0
     assert_same_cubes(bd.open_run(tmp_path), unbroken)
     assert sizes == [1, 2]
+
+
+@pytest.mark.slow
+def test_the_operator_can_retire_pods(tmp_path, monkeypatch):
+    """127.0.0.2 stands for the pod's own address, which its 127.0.0.1 does not answer for."""
+    from dask_kubernetes.operator.controller import controller
+
+    from biodivdask.engine.clusters.kubernetes import manifest
+
+    spec = manifest("trial", Cluster(kind="kubernetes", workers=2, image="ours"))["spec"]
+    [container] = spec["scheduler"]["spec"]["containers"]
+    served = {port["name"]: port["port"] for port in spec["scheduler"]["service"]["ports"]}
+    here = {port: free_port() for port in served.values()}
+    line = " ".join(container["command"][1:]).replace("0.0.0.0", "127.0.0.2")
+    for port, own in here.items():
+        line = line.replace(str(port), str(own))
+    subprocess.run([PROJECT / "deploy" / "make-secrets.sh"], cwd=tmp_path, check=True)
+
+    async def address(*_, port_name="tcp-comm", **__):
+        return f"{port_name.partition('-')[0]}://127.0.0.2:{here[served[port_name]]}"
+
+    async def deployments(*_, **__):
+        for name in "abc":
+            yield SimpleNamespace(name=name)
+
+    monkeypatch.setattr(controller, "get_scheduler_address", address)
+    monkeypatch.setattr(controller.kr8s.asyncio, "get", deployments)
+    env = os.environ | {each["name"]: each["value"] for each in container["env"]}
+    command = line.replace("/tls/", f"{tmp_path}/tls/").split()
+    with (
+        running(DASK, *command, cwd=tmp_path / "pod", env=env),
+        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
+    ):
+        wait_for(lambda: "Scheduler at" in (tmp_path / "pod" / "log").read_text())
+        retiring = controller.retire_workers(2, "trial", "trial", "ours", logging.getLogger())
+        assert asyncio.run(retiring) == ["b", "c"]
+        with requests.Session() as session:
+            session.trust_env = False
+            for page in "json/identity.json", "metrics", "info/main/workers.html":
+                assert session.get(f"http://127.0.0.2:{here[8787]}/{page}").status_code == 404
+
+
+@pytest.mark.slow
+def test_a_shard_that_kills_its_worker_fails_alone():
+    def work(_, deadly):
+        return os._exit(1) if deadly else {"done": 1}
+
+    shards = [Shard(n, work, {"deadly": n == "a"}, Cost(2 if n == "a" else 1), n) for n in "ab"]
+    results, impatient = ResultsInMemory(), {"scheduler_kwargs": {"allowed_failures": 0}}
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, **impatient, **LOOPBACK) as one,
+        Runner(results, Resources(scheduler=one.scheduler_address), Progress(False)) as runner,
+        pytest.raises(bd.RunError, match=r"1 of 2 fits failed.*\n  a: 1 workers died"),
+    ):
+        runner.compute(0, shards, "fits")
+    assert results.has("b")
 
 
 @pytest.mark.parametrize(
@@ -161,19 +227,23 @@ def test_a_worker_with_other_code_is_refused_by_name(forest, cluster, tmp_path, 
     def become_old(dask_worker):
         import biodivdask.engine.workers
 
-        biodivdask.engine.workers.BUILD = "0.0.9"
+        biodivdask.engine.workers.BUILD |= {"Python": "3.9", "numba": "0.1"}
 
     with Client(cluster) as client:
         client.run(become_old, workers=[cluster.workers[1].worker_address])
     command = ["run", write_study(tmp_path, forest), "--store", tmp_path]
     status, _, errors = cli(*command, "--scheduler", cluster.scheduler_address)
     assert (status, list(tmp_path.glob("shards/K*"))) == (2, [])
-    assert errors.endswith(f"need biodivdask {workers.BUILD}, as here, but 1 has 0.0.9.\n")
+    assert f"1 has Python 3.9, not 3.{sys.version_info.minor} and numba 0.1, not " in errors
     with Runner(ResultsInMemory(), Resources(), Progress()) as runner:
         runner.client = Client(cluster)  # as if it had joined after the check
         late = runner.submit(abs, 1, workers=[1])
-        with runner.client, pytest.raises(bd.InputError, match=r"but 1 has 0\.0\.9"):
+        with runner.client, pytest.raises(bd.InputError, match=r"but 1 has Python 3\.9"):
             late.result()
+    with Client(cluster) as client:
+        client.run(lambda: delattr(sys.modules["biodivdask.engine.workers"], "build_here"))
+    errors = cli(*command, "--scheduler", cluster.scheduler_address)[2]
+    assert "0 has another biodivdask or none" in errors
 
 
 @pytest.mark.slow
@@ -244,23 +314,23 @@ def test_a_dry_run_counts_the_shards_and_changes_nothing(forest, tmp_path, cli, 
     kinds = {"fits": "K", "sets of chains": "chains", "blocks of plots": "theta"}
     kinds |= {
         "levels of the tree": "level",
-        "subsamples": "subsample",
         "trees of communities": "cube",
     }
     assert {noun: planned[noun] for noun in kinds} == {n: (made[k], 0) for n, k in kinds.items()}
+    assert planned["searches of subsamples"] == (made["subsample"] + made["heldout"], 0)
     assert "Nothing has changed" in cli("run", study, "--store", tmp_path / "store", "--dry-run")[1]
     study.write_text(study.read_text().replace("2:3", "2:5"))
     later = counts(study)
-    assert (later["fits"], later["subsamples"], later["levels of the tree"]) == (
+    assert (later["fits"], later["searches of subsamples"], later["levels of the tree"]) == (
         (8, 4),
-        (2, 2),
+        (4, 4),
         (2, 2),
     )
     narrowed = study.read_text().replace("2:5", "2:3")
     study.write_text(narrowed.replace("permutations = 19", "permutations = 39"))
     last = counts(study)
     assert {noun: last[noun] for noun in kinds} == {n: (made[k], made[k]) for n, k in kinds.items()}
-    assert last["shuffles"][1] < last["shuffles"][0]
+    assert last["sets of shuffles of species"][1] < last["sets of shuffles of species"][0]
 
 
 @pytest.mark.slow

@@ -160,7 +160,10 @@ def yearly(first, last, size=14):
 def test_latest_is_the_newest_complete_five_years(tmp_path, states, last):
     data = bd.read_fia(visits_by_year(tmp_path, states), years="Latest")
     assert json.loads(data.attrs["read_with"])["fia"]["years"] == [last - 4, last]
-    xr.testing.assert_identical(data, bd.read_fia(tmp_path, years=(last - 4, last)))
+    window = bd.read_fia(tmp_path, years=(last - 4, last))
+    recorded = json.loads(window.attrs["read_with"])
+    recorded["fia"]["latest"] = True
+    xr.testing.assert_identical(data, window.assign_attrs(read_with=json.dumps(recorded)))
 
 
 def test_latest_in_rhode_island_and_in_a_change(shared):

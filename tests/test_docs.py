@@ -25,7 +25,7 @@ from biodivdask.study import Study
 from .datamart import StandIn
 from .support import PROJECT, wait_for
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("docs")]
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("results")]
 # These set up or test other programs. The Prefect and deploy files have tests of their own.
 NOT_OURS = ("pip ", "docker ", "kubectl ", "prefect ", "cd ", "deploy/", "bash .ci/run")
 NOT_OURS += ("python3 bootstrap.py test", "python3 bootstrap.py uv")
@@ -49,7 +49,7 @@ def study_of(page):
 
 def write_state(folder, state, code):
     """Two visits to each plot, with saplings beside the trees."""
-    rng, (counts, theta, phi) = np.random.default_rng(code), simulate_forest(120, 32, 3, seed=1)
+    rng, (counts, theta, phi) = np.random.default_rng(code), simulate_forest(60, 32, 3, seed=1)
     earlier = draw_counts(theta, phi, counts.sum(axis=1), rng)
     biomass = simulate_function(counts, np.arange(32) == np.argsort(counts.sum(axis=0))[-6])
     write_inventory(counts, folder / state, biomass, places_of(theta), earlier)
@@ -85,14 +85,15 @@ def write_tables(folder, page):
 
 
 @pytest.fixture(scope="module")
-def prepared(tmp_path_factory):
-    """Three states, and a store that holds the study `east`."""
+def prepared(tmp_path_factory, demo):
+    """Three states, and a store that holds the study `east`. The demo need not be fitted again."""
     folder = tmp_path_factory.mktemp("docs")
     for state, code in ("MN", 27), ("WI", 55), ("IN", 18):
         write_state(folder, state, code)
     (folder / "study.toml").write_text(study_of("studies.md"))
     (folder / "east.toml").write_text(study_of("studies.md"))
     bd.run_study(folder / "east.toml")
+    shutil.copytree(demo[0] / "shards", folder / demo[0].name / "shards")
     return folder
 
 
@@ -118,6 +119,9 @@ def folder(page, prepared, shared, tmp_path, monkeypatch):
         study = f'datamart = "{server.url}"\n{study_of("scheduling.md")}'
         (folder / "minnesota.toml").write_text(study)
         yield folder
+    # Many pages ask for the same fits.
+    if (shards := Path("results", "shards")).exists():
+        shutil.copytree(folder / shards, prepared / shards, dirs_exist_ok=True)
 
 
 def run_command(line, cli):

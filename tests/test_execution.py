@@ -1,6 +1,8 @@
 import os
 import shutil
 import signal
+import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -93,9 +95,23 @@ def test_python_uses_the_current_client_and_leaves_it_open(inventory, cluster, t
         assert executed() - before == 3 + 1
 
 
+def answers_to_a_stranger(process):
+    """What each of its ports says to a client with no key. An open Dask port speaks first."""
+    trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trusting.check_hostname, trusting.verify_mode = False, ssl.CERT_NONE
+    for port in (c.laddr for c in process.net_connections() if c.status == psutil.CONN_LISTEN):
+        for wrap in lambda plain: plain, trusting.wrap_socket:
+            try:
+                with wrap(socket.create_connection(port, timeout=20)) as line:
+                    line.sendall(b"GET /health HTTP/1.1\r\nHost: here\r\n\r\n")
+                    yield line.recv(100)
+            except ssl.SSLError, ConnectionError:
+                yield b""
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("workers", "stop"), [(2, signal.SIGINT), (1, signal.SIGTERM)])
-def test_a_run_listens_on_loopback_only_and_stops_in_the_middle_of_a_shard(
+def test_a_run_lets_only_its_owner_in_and_stops_in_the_middle_of_a_shard(
     inventory, tmp_path, workers, stop
 ):
     endless = ["--k=3", "--replicates=2", "--sweeps=1000000", f"--workers={workers}"]
@@ -107,10 +123,14 @@ def test_a_run_listens_on_loopback_only_and_stops_in_the_middle_of_a_shard(
         time.sleep(0.5)
         processes = [driver, *driver.children(recursive=True)]
         addresses = listening(processes)
-        os.killpg(driver.pid, stop)
+        try:
+            answers = {answer for each in processes for answer in answers_to_a_stranger(each)}
+        finally:
+            os.killpg(driver.pid, stop)
         _, errors = driver.communicate(timeout=25)
     wait_for(lambda: not any(map(alive, processes)))
     assert addresses == {"127.0.0.1"}
+    assert answers == {b""}
     assert driver.returncode == 130
     assert "Traceback" not in errors
 

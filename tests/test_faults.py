@@ -16,6 +16,7 @@ from collections import Counter
 import distributed
 import numpy as np
 import pytest
+from distributed.comm import connect, listen
 
 import biodivdask as bd
 from biodivdask.analyses.communities.shards import clumps as shards
@@ -87,14 +88,14 @@ def test_every_rerun_after_a_kill_gives_the_unbroken_run(forest, unbroken, tmp_p
                     assert_same_cubes(bd.open_run(store), unbroken)
 
             # Path.glob would raise when a draft is renamed while it looks.
-            wait_for(lambda: glob.glob(moment, root_dir=store) or not driver.is_alive())  # noqa: B023, PTH207
+            wait_for(lambda: glob.glob(moment, root_dir=store) or not driver.is_alive(), 0.01)  # noqa: B023, PTH207
             time.sleep(rng.uniform(0, 0.02))
             {"driver": driver, "scheduler": cluster.scheduler}.get(
                 victim, cluster.workers[-2]
             ).kill()
             if victim == "worker":
                 cluster.add_worker()
-            wait_for(lambda: whole_or_absent() or not driver.is_alive(), pause=0.02)  # noqa: B023
+            wait_for(lambda: whole_or_absent() or not driver.is_alive(), pause=0.2)  # noqa: B023
             ends[victim, driver.exitcode] += 1
             if victim == "scheduler":
                 cluster.end()
@@ -127,6 +128,29 @@ def test_a_failed_shard_is_named_and_the_others_finish(forest, tmp_path, cli, mo
     assert errors.endswith("K = 3, replicate 1: FloatingPointError: overflow\n")
     assert bd.runs(tmp_path).empty
     assert "1 fits to compute, 3 already done" in cli(*command, "--workers=1")[2]
+
+
+def test_a_write_to_a_dead_peer_cuts_no_other_tls_connection():
+    import biodivdask.pipeline  # noqa: F401
+
+    async def scenario():
+        security, accepted = distributed.Security.temporary(), asyncio.Queue()
+        listening = security.get_listen_args("scheduler")
+        async with listen("tls://127.0.0.1", accepted.put, **listening) as server:
+            dying, living = [
+                await connect(server.contact_address, **security.get_connection_args("client"))
+                for _ in range(2)
+            ]
+            to_dying, to_living = await accepted.get(), await accepted.get()
+            dying.abort()
+            while not to_dying.stream.closed():  # with no pause, or a read would notice first
+                to_dying.stream.write(b"are you there?")
+            heard, _ = await asyncio.gather(to_living.read(), living.write("still here"))
+            for each in living, to_living, to_dying:
+                each.abort()
+        return heard
+
+    assert asyncio.run(scenario()) == "still here"
 
 
 def test_no_damaged_byte_of_a_shard_passes_unseen(tmp_path):

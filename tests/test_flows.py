@@ -6,12 +6,14 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import filelock
 import psutil
 import pytest
 import requests
 import xarray as xr
+from botocore.exceptions import EndpointConnectionError
 
 import biodivdask as bd
 from biodivdask.study_file import read_simulation, read_study
@@ -173,6 +175,46 @@ class TestWithARunningServer:
         as_in_the_ui = read_study(study).model_dump(mode="json")
         assert analyse(as_in_the_ui, **quick) == path
         assert len(bd.runs(tmp_path / "store")) == 2
+
+    def test_an_outage_of_s3_is_outlasted_wherever_it_comes(
+        self, s3, bucket, tmp_path, monkeypatch
+    ):
+        from biodivdask.flows import analyse
+
+        s3.pipe(f"{bucket}/t.csv", b"plot,oak,ash\nx,5,1\ny,2,7\n")
+        (study := tmp_path / "s3.toml").write_text(
+            f"inputs = '{bucket}/t.csv'\nstore = '{bucket}'\n[communities]\nk = 1\n"
+            "replicates = 1\nmodel = 'independent'\nintervals = 'none'"
+        )
+        outages, call = ["live/trial", ".claim", "t.csv", "runs/2"], type(s3)._call_s3
+
+        async def unreliable(self, method, *arguments, **options):
+            if outages and outages[0] in options.get("Key", ""):
+                raise EndpointConnectionError(endpoint_url=outages.pop(0))
+            return await call(self, method, *arguments, **options)
+
+        monkeypatch.setattr(type(s3), "_call_s3", unreliable)
+        path = analyse(study, {"workers": 1}, report=False, retries=4, retry_minutes=0.0001)
+        assert (outages, bd.open_run(path)["data"].counts.sum()) == ([], 15)
+
+    def test_runs_that_were_missed_after_a_crash_are_not_made_up(self, study, cli, monkeypatch):
+        from prefect import get_client
+        from prefect.states import Scheduled
+
+        served = []
+        monkeypatch.setattr("biodivdask.flows.serve.serve", lambda one, **_: served.append(one))
+        command = "schedule", study, "--cron", "0 3 1 1 *"
+        assert cli(*command)[0] == 0
+        with get_client(sync_client=True) as client:
+            deployment, now = served[0].apply(), datetime.now(UTC)
+            missed, due = (
+                client.create_flow_run_from_deployment(
+                    deployment, state=Scheduled(scheduled_time=now + timedelta(days))
+                ).id
+                for days in (-7, 7)
+            )
+            assert cli(*command)[0] == 0
+            assert {missed, due} & {run.id for run in client.read_flow_runs()} == {due}
 
     def test_the_ready_studies_deploy_with_typed_parameters(self, server, home, tmp_path):
         folder = shutil.copytree(PROJECT / "flows", tmp_path / "flows")

@@ -1,6 +1,7 @@
 """Runs of one study over time: names, what changed, stacking, taking turns and pruning."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -27,6 +28,7 @@ k = "3:5"
 replicates = 2
 intervals = "{intervals}"
 """
+BRIEF = "--k=1", "--replicates=1", "--model=independent", "--intervals=none", "--workers=1"
 GROUPS = """
 inputs = "table.csv"
 store = "store"
@@ -245,6 +247,45 @@ def test_a_study_is_the_same_from_any_folder_and_other_analyses_are_never_pruned
     for data in "table.csv", "other.csv", first["data"], first["data"].isel(plot=slice(4)):
         bd.fit_communities(data, 1, 1, store="store", intervals="none")
     assert "runs:" not in cli("prune", "--store=store", "--keep=1")[1]
+
+
+def test_prune_keeps_the_only_run_of_each_file_and_setting(tmp_path, cli, monkeypatch):
+    def analyse(folder, oaks, *flags):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        monkeypatch.chdir(tmp_path / folder)
+        (tmp_path / folder / "counts.csv").write_text(f"plot,oak,ash\nx,{oaks},1\ny,2,7\n")
+        assert cli("communities", "counts.csv", "--store", store, *BRIEF, *flags)[0] == 0
+
+    store = tmp_path / "store"
+    analyse("north", 5)
+    analyse("south", 6)
+    analyse("south", 7, "--min-total=2")
+    analyse("south", 8)
+    analyse("south", 9)
+    listed = bd.runs(store)["differs_in"]
+    assert listed.iloc[:3].tolist() == [
+        "north/counts.csv",
+        "south/counts.csv",
+        "south/counts.csv  min_total=2.0",
+    ]
+    next(store.glob(f"runs/{listed.index[4]}.zarr/communities/phi/c/*/*/*/*")).unlink()
+    plan = cli("prune", "--store", store, "--keep=1", "--yes")[1]
+    assert f"{listed.index[1]}  south/counts.csv" in plan
+    assert bd.runs(store).index.equals(listed.index.delete(1))
+
+
+def test_prune_tells_windows_apart_but_not_the_latest_from_its_forerunner(shared, tmp_path, cli):
+    copy, store = tmp_path / "RI_CSV.zip", tmp_path / "store"
+    for release in "older_release", ".":
+        shutil.copy(shared / "fia" / release / "RI_CSV.zip", copy)
+        for years in "latest", {"older_release": "2008:2012", ".": "2009:2013"}[release]:
+            assert cli("communities", copy, "--years", years, "--store", store, *BRIEF)[0] == 0
+    for plots in slice(10), slice(10, 20):
+        part = bd.read_fia(copy).isel(plot=plots)
+        bd.fit_communities(part, 1, 1, model="independent", intervals="none", store=store)
+    ids = bd.runs(store).index
+    assert "fia.years=latest" in cli("prune", "--store", store, "--keep=1", "--yes")[1]
+    assert bd.runs(store).index.equals(ids[1:])
 
 
 def test_a_killed_run_is_known_for_dead_at_once(tmp_path, cli, monkeypatch):

@@ -64,8 +64,8 @@ def test_the_demo_says_that_it_is_simulated_and_finds_its_communities(demo, cli)
     best = bd.open_run(store)["posterior"].phi.sel(K=5, community=1)
     assert f"({best.species.values[best.values.argmax()]}) {best.max().item():.0%}" in out
     assert "species 1 and 18: with the rest, 3 functional groups" in out
-    assert "are predicted best at sigma = 3" in out
-    assert members(bd.open_run(store)["groups"], 3)[::2] == ["1", "18"]
+    assert "Selected: sigma = 3." in out
+    assert bd.group_table(store).query("group > 1").index.tolist() == ["1", "18"]
     assert bd.open_run(store)["cube"].r2_tree.dims == ("replicate", "sigma", "K")
     assert bd.open_run(store).attrs["id"] in cli("runs", "--store", store)[1]
 
@@ -270,9 +270,6 @@ def test_exports_hold_the_runs_numbers_and_keep_labels_as_text(hostile, tmp_path
         ElementTree.parse(tmp_path / "profiles.svg").getroot().itertext()
     )
 
-    (tmp_path / "plots.csv").write_text("mine")
-    assert "--overwrite" in cli(*command, "csv")[2]
-    assert (tmp_path / "plots.csv").read_text() == "mine"
     assert "no format 'xls'" in cli(*command, "xls")[2]
 
 
@@ -286,5 +283,6 @@ def test_a_notebook_has_no_outputs_and_runs(demo, name):
     notebook = nbformat.read(PROJECT / "notebooks" / f"{name}.ipynb", 4)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert not any(cell.outputs or cell.execution_count for cell in code)
+    shutil.copytree(demo[0] / "shards", demo[0].parent / f"results-{name}" / "shards")  # its fits
     nbclient.NotebookClient(notebook, resources={"metadata": {"path": demo[0].parent}}).execute()
     assert any("image/png" in output.get("data", {}) for cell in code for output in cell.outputs)

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import ntpath
 import re
 import shutil
 from pathlib import Path
@@ -11,6 +12,7 @@ import xarray as xr
 import zarr
 
 import biodivdask as bd
+from biodivdask.store.checksums import write_checksums
 
 from .support import PROJECT, log_likelihood
 
@@ -123,6 +125,38 @@ def test_a_subset_with_its_own_k_is_stored_and_can_be_fitted_again(data, store):
     xr.testing.assert_equal(bd.fit_communities(stored, k=fit.K, replicates=1).aic, fit.aic)
 
 
+def test_any_names_are_stored_as_every_disk_can_hold_them(data, store):
+    names = ["Plot", "N:P", "N?P", "N_P", "pH", "PH", "Counts", "aux", "no.", "__x", "é" * 200]
+    own = {name: ("plot", np.arange(4.0) + n) for n, name in enumerate(names)}
+    data = data.assign(own).set_coords(["Plot", "N:P"])
+    fit = bd.fit_communities(data, 1, 1, model="independent", intervals="none", store=store)
+    [path] = store.glob("runs/*")
+    files = [file.relative_to(path) for file in path.rglob("*")]
+    assert len({str(file).casefold() for file in files}) == len(files)
+    assert not any(ntpath.isreserved(file) for file in files)
+    stored = bd.open_run(store)["data"]
+    assert [stored[name].values[0] for name in names] == list(range(len(names)))
+    assert fit["N:P"].values.tolist() == [1, 3, 4]
+    assert xr.open_datatree(path)["data/Plot_"].attrs == {"own_name": "Plot"}
+
+
+def test_a_query_takes_the_latest_run_that_has_what_it_needs(trees, store):
+    brief = {"store": store, "replicates": 1, "workers": 1}
+    first = bd.fit_communities(trees, 2, model="independent", **brief)
+    tree = bd.fit_groups(trees.assign(mass=np.arange(30.0)), "mass", permutations=0, **brief)
+    pd.testing.assert_frame_equal(
+        bd.community_species(store),
+        bd.community_species(bd.open_run(store, bd.runs(store).index[0])),
+    )
+    assert "community_2" in bd.plot_table(store)
+    assert len(bd.worst_plots(store, top=3)) == 3
+    assert bd.figures.shares(store).axes
+    bd.fit_communities(trees, 1, model="independent", intervals="none", **brief)
+    assert bd.best_fit(store).sizes["community"] == 1 < first.sizes["community"]
+    pd.testing.assert_frame_equal(bd.group_table(store), bd.group_table(tree))
+    assert "predicted" in bd.predict(store, trees.head(2), workers=1)
+
+
 def test_opening_what_is_not_there_or_too_new(data, store):
     with pytest.raises(bd.InputError, match="no run"):
         bd.open_run(store)
@@ -131,6 +165,7 @@ def test_opening_what_is_not_there_or_too_new(data, store):
         bd.open_run(store, "other")
     [path] = (store / "runs").iterdir()
     zarr.open_group(path).attrs["format_version"] = 99
+    write_checksums(path)
     with pytest.raises(bd.InputError, match="newer"):
         bd.open_run(store)
 

@@ -7,6 +7,10 @@ class InputError(ValueError):
     """The data, a setting or the store cannot be used. The message says why."""
 
 
+class DamagedError(InputError):
+    """A published result is not as it was written. The message names the file."""
+
+
 class RunError(RuntimeError):
     """The input is sound, but the work could not be finished. The message says why."""
 

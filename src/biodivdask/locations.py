@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 from .errors import InputError, RunError, TransientError
 
 Location = str | os.PathLike[str]
+_ANSWER = "botocore.exceptions.ClientError"
+_NO_ANSWER = {"botocore.exceptions.ConnectionError", "botocore.exceptions.HTTPClientError"}
 
 
 def locate(location: Location) -> Path:
@@ -34,6 +36,14 @@ def locate(location: Location) -> Path:
     return cast(Path, UPath(str(location), use_listings_cache=False))
 
 
+def in_full(location: Location) -> str:
+    """The same from any working folder."""
+    if is_remote(location):
+        return str(location)
+    path = locate(location).absolute()
+    return str(path.parent.resolve() / path.name if ".." in path.parts else path)
+
+
 def without_login(url: str) -> str:
     return re.sub(r"(?<=//).*@", "", url)
 
@@ -45,6 +55,21 @@ def is_remote(location: object) -> bool:
 def is_storage_fault(error: BaseException) -> bool:
     """botocore's errors are no OSErrors, and it is imported only where S3 is used."""
     return isinstance(error, OSError) or type(error).__module__.startswith("botocore.")
+
+
+def is_outage(error: BaseException | None) -> bool:
+    """Whether waiting may help. An error that was put into our own words keeps its context."""
+    if error is None:
+        return False
+    kinds = {f"{kind.__module__}.{kind.__name__}" for kind in type(error).__mro__}
+    answer = getattr(error, "response", None) if _ANSWER in kinds else {}
+    status = (answer or {}).get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+    return (
+        isinstance(error, TransientError)
+        or bool(kinds & _NO_ANSWER)
+        or status >= 500
+        or is_outage(error.__cause__ or error.__context__)
+    )
 
 
 def reason_of(error: BaseException) -> str:

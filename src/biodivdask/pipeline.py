@@ -39,7 +39,8 @@ def run_pipeline(
             return _plan(study, read_inputs(study, sections, paths, partial(extracted, runner)))
 
         plan = progress.phase("read", read)
-        return publish_run(plan, store, runner, own_runs_only=unattended_since is not None)
+        own_runs_only = unattended_since is not None
+        return publish_run(plan, store, runner, own_runs_only, from_files=True)
 
 
 def try_pipeline(study: Study, resources: Resources) -> str:

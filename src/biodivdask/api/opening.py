@@ -16,7 +16,7 @@ class Published(xr.DataTree):
     __slots__ = ()
 
     @classmethod
-    def of(cls, tree: xr.DataTree) -> "Published":
+    def of(cls, tree: xr.DataTree) -> Published:
         return cls.from_dict(tree.to_dict())
 
     def _repr_html_(self) -> str:

@@ -2,13 +2,10 @@
 
 import argparse
 from collections.abc import Container, Mapping, Sequence
-from typing import TypeVar
 
 from ..readers.settings import Coverage, DataMart, FiaFilter, Filters, TableLayout
 from ..settings import Settings
 from ..study import Study
-
-S = TypeVar("S", bound=Settings)
 
 
 def add_flags(
@@ -37,7 +34,9 @@ def add_store(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--store", required=True, metavar="DIR", help="folder of the results")
 
 
-def settings(model: type[S], options: argparse.Namespace, taken: Container[str] = ()) -> S:
+def settings[S: Settings](
+    model: type[S], options: argparse.Namespace, taken: Container[str] = ()
+) -> S:
     return model.among({name: value for name, value in vars(options).items() if name not in taken})
 
 

@@ -20,11 +20,12 @@ def runs(parser: ArgumentParser, arguments: Sequence[str]) -> None:
 def report(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     _add_run(parser)
     parser.add_argument("--out", metavar="FILE.html", help="default: in the store's reports")
+    parser.add_argument("--overwrite", action="store_true", help="replace that file")
     options = parser.parse_args(arguments)
 
     from ..report.page import write_report
 
-    print(write_report(options.store, options.out, options.run))
+    print(write_report(options.store, options.out, options.run, overwrite=options.overwrite))
 
 
 def export(parser: ArgumentParser, arguments: Sequence[str]) -> None:
@@ -36,7 +37,7 @@ def export(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     )
     for name in "--k", "--sigma":
         parser.add_argument(name, type=int, help="default: the selected one")
-    parser.add_argument("--overwrite", action="store_true", help="replace files of the same names")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier export")
     options = parser.parse_args(arguments)
 
     from ..api.opening import open_run, open_simulation
@@ -64,9 +65,10 @@ def prune(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     parser.add_argument("--yes", action="store_true", help="remove without asking")
     options = parser.parse_args(arguments)
 
-    from ..report.pruning import planned_pruning
+    from ..analyses.listed import ANALYSES
+    from ..store.prune import Pruning
 
-    pruning = planned_pruning(options.store, options.keep)
+    pruning = Pruning(options.store, options.keep, {each.folder for each in ANALYSES})
     plan = pruning.describe()
     print(plan or "There is nothing to remove.", flush=True)
     if not plan:

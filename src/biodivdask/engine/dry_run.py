@@ -8,10 +8,10 @@ from dask.utils import format_bytes, format_time
 from ..data.dataset import size_of
 from ..display.text import text_table
 from ..store.folder import Store
-from ..store.runs import latest_attrs
+from ..store.runs import published
 from ..store.shards import ResultFiles
 from .plan import Plan, Step
-from .publishing import UNCHANGED
+from .publishing import UNCHANGED, same_run
 from .resources import Cluster
 from .workers import RESIDENT, USABLE
 
@@ -19,13 +19,13 @@ BYTES_OF_A_PLOT = 400  # in a run's data
 
 
 def dry_run(plan: Plan, store: Store, cluster: Cluster) -> str:
-    if latest_attrs(store).get("fingerprint") == plan.record()["fingerprint"]:
+    if same_run(list(published(store).values()), plan.record()["fingerprint"]):
         return UNCHANGED
     results = ResultFiles(store)
     steps = [step for stage in plan.stages for step in stage.steps(results)]
     steps = [step for step in steps if step.left or step.done]
     cores = cluster.workers or CPU_COUNT
-    seconds = sum(_wall_seconds(step, cores) for step in steps)
+    seconds = sum(step.wall_seconds(cores) for step in steps)
     memory = (max(map(_most_memory, steps), default=0) + RESIDENT) / USABLE
     shards = sum(cost.size for step in steps for cost in step.left)
     run = sum(stage.stored_bytes for stage in plan.stages)
@@ -41,7 +41,7 @@ def dry_run(plan: Plan, store: Store, cluster: Cluster) -> str:
 
 
 def _by_step(steps: list[Step]) -> str:
-    left = [format_time(_core_seconds(step)) if step.left else None for step in steps]
+    left = [format_time(step.core_seconds) if step.left else None for step in steps]
     columns: dict[str, Any] = {
         "step": ([step.noun for step in steps], "{}"),
         "shards": ([len(step.left) + len(step.done) for step in steps], "{:,}"),
@@ -50,15 +50,6 @@ def _by_step(steps: list[Step]) -> str:
         "memory each": ([format_bytes(int(_most_memory(step))) for step in steps], "{}"),
     }
     return text_table(columns)
-
-
-def _core_seconds(step: Step) -> float:
-    return sum(cost.seconds for cost in step.left)
-
-
-def _wall_seconds(step: Step, cores: int) -> float:
-    longest = max((cost.seconds for cost in step.left), default=0)
-    return max(_core_seconds(step) / cores, longest)
 
 
 def _most_memory(step: Step) -> float:

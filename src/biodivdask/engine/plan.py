@@ -5,7 +5,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import xarray as xr
 
@@ -20,9 +20,6 @@ from ..version import __version__
 from .runner import Runner
 from .shards import Cost, Shard, digest
 
-S = TypeVar("S", bound=Section)
-T = TypeVar("T", bound="Stage")
-
 
 class Step(NamedTuple):
     """Shards of one kind, as a dry run counts them."""
@@ -32,7 +29,7 @@ class Step(NamedTuple):
     done: Sequence[Cost] = ()
 
     @classmethod
-    def of(cls, noun: str, shards: Iterable[Shard], results: Results) -> "Step":
+    def of(cls, noun: str, shards: Iterable[Shard], results: Results) -> Step:
         left: list[Cost] = []
         done: list[Cost] = []
         for shard in shards:
@@ -41,6 +38,14 @@ class Step(NamedTuple):
             else:
                 left.append(shard.cost)
         return cls(noun, left, done)
+
+    @property
+    def core_seconds(self) -> float:
+        return sum(cost.seconds for cost in self.left)
+
+    def wall_seconds(self, cores: int) -> float:
+        longest = max((cost.seconds for cost in self.left), default=0)
+        return max(self.core_seconds / cores, longest)
 
 
 class Stage(ABC):
@@ -55,7 +60,7 @@ class Stage(ABC):
 
     @classmethod
     @abstractmethod
-    def planned(cls, plan: "Plan") -> Self | None:
+    def planned(cls, plan: Plan) -> Self | None:
         """Nothing, if the study does not ask for it."""
 
     @abstractmethod
@@ -85,10 +90,10 @@ class Plan:
             if stage := kind.planned(self):
                 self.stages.append(stage)
 
-    def section(self, kind: type[S]) -> S | None:
+    def section[S: Section](self, kind: type[S]) -> S | None:
         return next((each for each in self.sections.values() if isinstance(each, kind)), None)
 
-    def stage(self, kind: type[T]) -> T | None:
+    def stage[T: Stage](self, kind: type[T]) -> T | None:
         """Of an analysis that is earlier in the list."""
         return next((stage for stage in self.stages if isinstance(stage, kind)), None)
 

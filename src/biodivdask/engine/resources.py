@@ -62,7 +62,7 @@ class Cluster(Settings):
         most = (self.workers or self.cores) // self.cores
         return min(most, math.ceil(self.min_workers / self.cores)), most
 
-    def replaced_by(self, flags: Workers) -> "Cluster":
+    def replaced_by(self, flags: Workers) -> Cluster:
         if flags.scheduler:
             keys = self.model_dump(include=_TLS) if flags.scheduler.startswith("tls://") else {}
             return Cluster(scheduler=flags.scheduler, **keys)

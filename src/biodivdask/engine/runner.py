@@ -70,8 +70,8 @@ class Runner(ExitStack):
         except (CancelledError, ClosedClientError, CommClosedError, KilledWorker, OSError) as error:
             self.__exit__(type(error), error, None)
             raise TransientError(
-                f"The cluster was lost ({type(error).__name__}). The same command continues from "
-                "the finished work."
+                f"The cluster was lost ({getattr(error, 'reason', None) or type(error).__name__}). "
+                "The same command continues from the finished work."
             ) from error
 
     def share(self, data: object) -> Future:
@@ -99,6 +99,11 @@ class Runner(ExitStack):
                 self.results.save(name, {"kept": compute()})
         return load_kept(self.results, name)
 
+    def compute_here(self, data: object, shard: Shard) -> None:
+        """For one that all others wait for, so that a cluster would only add its delays."""
+        if not self.results.has(shard.name):
+            self.results.save(shard.name, shard.function(data, **shard.arguments))
+
     def compute(
         self, data: object, shards: Collection[Shard], noun: str, quiet: bool = False
     ) -> None:
@@ -113,7 +118,7 @@ class Runner(ExitStack):
         with self.watching():
             shared, seconds = self.share(data), sum(shard.cost.seconds for shard in missing)
             with progress.counting(noun, len(missing), seconds) as advance:
-                for shard, outcome in self._outcomes(shared, missing):
+                for shard, outcome in self._fair_outcomes(shared, missing):
                     if isinstance(outcome, BaseException):
                         failures.append((shard, outcome))
                     elif outcome:
@@ -122,13 +127,25 @@ class Runner(ExitStack):
         if failures:
             raise _failure(failures, f"{len(shards):,} {noun}") from failures[0][1]
 
+    def _fair_outcomes(self, shared: Future, shards: list[Shard]) -> Iterator[tuple[Shard, Any]]:
+        """Dask blames a worker's death on all its shards. So suspects go again, in halves."""
+        suspects = []
+        for shard, outcome in self._outcomes(shared, shards):
+            if isinstance(outcome, KilledWorker) and len(shards) > 1:
+                suspects.append(shard)
+            else:
+                yield shard, outcome
+        for half in filter(None, [suspects[::2], suspects[1::2]]):
+            yield from self._fair_outcomes(shared, half)
+
     def _outcomes(self, shared: Future, shards: list[Shard]) -> Iterator[tuple[Shard, Any]]:
         waiting, pending = iter(sorted(shards, key=lambda shard: -shard.cost.seconds)), {}
         ended: SimpleQueue[Future] = SimpleQueue()
+        attempt = uuid.uuid4().hex  # Dask may still remember that a key has failed
 
         def start(count: int) -> None:
             for shard in islice(waiting, count):
-                options = {"key": ("shard", shard.name), "priority": shard.cost.seconds}
+                options = {"key": ("shard", shard.name, attempt), "priority": shard.cost.seconds}
                 future = self.submit(
                     shard.function, shared, memory=shard.cost.memory, **shard.arguments, **options
                 )
@@ -155,14 +172,17 @@ class Runner(ExitStack):
 
     def _next(self, ended: SimpleQueue[Future]) -> Future:
         """Dask would wait for ever, and in silence, for workers that never come back."""
-        deserted = 0.0
+        deserted = fruitless = 0.0
+        has_queue = self.cluster.kind == "slurm"
         while True:
+            if has_queue:
+                self.client.cluster.tend(fruitless)
             with suppress(Empty):
                 return ended.get(timeout=SECONDS_BETWEEN_CHECKS)
             deserted = 0 if self.client.nthreads() else deserted + SECONDS_BETWEEN_CHECKS
             if deserted == SECONDS_BETWEEN_CHECKS:
                 self.progress.say("The scheduler has no workers; waiting for one.")
-            has_queue = self.cluster.kind == "slurm"
+            fruitless += 0 if deserted else SECONDS_BETWEEN_CHECKS
             if deserted > LONGEST_WITHOUT_WORKERS and not has_queue:
                 raise TransientError(f"The scheduler has had no workers for {deserted:.0f} s.")
 

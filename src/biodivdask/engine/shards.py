@@ -35,7 +35,7 @@ class Shard(NamedTuple):
         arguments: dict[str, Any],
         cost: Cost,
         about: str = "",
-    ) -> "Shard":
+    ) -> Shard:
         name = shard_name(label, function, data_hash, arguments)
         return cls(name, function, arguments, cost, about or label)
 

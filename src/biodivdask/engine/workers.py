@@ -1,8 +1,10 @@
 """What a task checks on its worker: that the code is the driver's, and that memory is free."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from typing import Any
 
 from distributed import Client, get_worker
@@ -10,9 +12,19 @@ from distributed import Client, get_worker
 from ..errors import InputError, RunError
 from ..source import package_hash
 from ..version import __version__
+from .tls import forget_errors_of_closed_connections
 
-# Shards are named after the driver's code, so a worker's must be the same to the letter.
-BUILD = f"{__version__}+{package_hash()[:8]}"
+# Here, since the driver, the scheduler and every worker import this module.
+forget_errors_of_closed_connections()
+
+# Shards are named after the driver's code, so a worker's must be the same to the letter. These
+# libraries decide their last digits, or how they travel.
+_LIBRARIES = "dask", "distributed", "numba", "numpy", "pandas", "pyarrow", "scipy"
+BUILD = {
+    "biodivdask": f"{__version__}+{package_hash()[:8]}",
+    "Python": "{}.{}".format(*sys.version_info),
+    **{name: version(name) for name in _LIBRARIES},
+}
 USABLE = 0.7  # of a worker's memory; Dask pauses it at 0.8
 RESIDENT = 3e8  # bytes of a worker with its libraries and kernels loaded
 
@@ -20,33 +32,30 @@ _freed = threading.Condition()
 _reserved: list[float] = []
 
 
+def build_here() -> dict[str, str]:
+    """Sent by name: the code of one Python can crash another."""
+    return BUILD
+
+
 def require_same_build(client: Client) -> None:
-    module = __name__
-
-    def build_here() -> str:  # nested, so that it is sent whole to workers that lack it
-        import importlib.metadata
-
-        try:
-            return importlib.import_module(module).BUILD
-        except ImportError:
-            found = importlib.metadata.distributions(name="biodivdask")
-            return next((package.version for package in found), "no biodivdask")
-
-    def name_and_build(dask_worker: Any) -> tuple[str, str]:
-        return dask_worker.name, build_here()
-
-    answers = client.run(name_and_build, on_error="ignore").values()
-    if others := [(name, build) for name, build in answers if build != BUILD]:
+    workers = client.scheduler_info(n_workers=-1)["workers"]
+    answers = client.run(build_here, on_error="return")
+    others = {
+        workers.get(address, {}).get("name", address): build
+        for address, build in answers.items()
+        if build != BUILD and not isinstance(build, OSError)  # as from one that has just left
+    }
+    if others:
         raise _refusal(others, BUILD)
 
 
 def guarded(
-    build: str, memory: float, function: Callable[..., Any], /, *args: Any, **kw: Any
+    build: dict[str, str], memory: float, function: Callable[..., Any], /, *args: Any, **kw: Any
 ) -> Any:
     """Workers may join at any time, so every task checks for itself."""
     worker = get_worker()
     if build != BUILD:
-        raise _refusal([(worker.name, BUILD)], build)
+        raise _refusal({worker.name: BUILD}, build)
     limit = worker.memory_manager.memory_limit or float("inf")
     if memory > (room := max(USABLE * limit - RESIDENT, limit / 4)):
         raise RunError(
@@ -70,6 +79,15 @@ def _reserving(memory: float, room: float) -> Iterator[None]:
             _freed.notify_all()
 
 
-def _refusal(workers: list[tuple[Any, str]], build: str) -> InputError:
-    listed = "; ".join(f"{name} has {theirs}" for name, theirs in workers[:10])
-    return InputError(f"Workers need biodivdask {build}, as here, but {listed}.")
+def _refusal(workers: dict[Any, Any], ours: dict[str, str]) -> InputError:
+    def difference(theirs: object) -> str:
+        if not isinstance(theirs, dict):
+            return f"another biodivdask or none ({theirs})"
+        return " and ".join(
+            f"{name} {theirs.get(name)}, not {own}"
+            for name, own in ours.items()
+            if theirs.get(name) != own
+        )
+
+    listed = [f"{name} has {difference(theirs)}" for name, theirs in workers.items()]
+    return InputError(f"Workers need the same software as here, but {'; '.join(listed[:10])}.")

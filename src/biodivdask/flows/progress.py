@@ -13,33 +13,46 @@ from prefect.artifacts import (
     update_progress_artifact,
 )
 from prefect.cache_policies import NO_CACHE
-from prefect.states import State
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception,
+    stop_after_attempt,
+    wait_exponential,
+)
 
-from ..errors import TransientError
-from ..progress import Progress, T
+from ..locations import is_outage
+from ..progress import Progress
 
 SECONDS_BETWEEN_UPDATES = 5
 
 
 class FlowProgress(Progress):
-    def __init__(self, retries: int = 0, retry_minutes: float = 0) -> None:
+    def __init__(self, retries: int, retry_minutes: float) -> None:
         super().__init__(shown=False)
         logging.getLogger("distributed").setLevel(logging.WARNING)  # Prefect would print it all
-        self._delays = [60 * retry_minutes * 2**attempt for attempt in range(retries)]
+        self._retries, self._retry_minutes = retries, retry_minutes
 
-    def phase(self, name: str, work: Callable[[], T]) -> T:
+    def outlasting_outages[T](self, work: Callable[[], T]) -> T:
+        """All the work is tried again, since an outage can come between its phases too."""
+
+        def announce(attempt: RetryCallState) -> None:
+            error = attempt.outcome and attempt.outcome.exception()
+            self.say(f"Trying again in {attempt.upcoming_sleep / 60:g} minutes, after: {error}")
+
+        return Retrying(
+            retry=retry_if_exception(is_outage),
+            stop=stop_after_attempt(self._retries + 1),
+            wait=wait_exponential(60 * self._retry_minutes),
+            before_sleep=announce,
+            reraise=True,
+        )(work)
+
+    def phase[T](self, name: str, work: Callable[[], T]) -> T:
         """Nothing passes through Prefect, which would inspect every element of it."""
         results: list[T] = []
 
-        @task(
-            name=name,
-            task_run_name=name,
-            cache_policy=NO_CACHE,
-            persist_result=False,
-            retries=len(self._delays),
-            retry_delay_seconds=self._delays or None,
-            retry_condition_fn=_is_transient,
-        )
+        @task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
         def run() -> None:
             results.append(work())
 
@@ -70,7 +83,3 @@ def record_summary(summary: str, path: str) -> None:
     # An indented block cannot be closed from within, so labels stay text.
     lines = f"{summary}\n\nPublished: {path}".splitlines()
     create_markdown_artifact("".join(f"    {line}\n" for line in lines), description="Summary")
-
-
-def _is_transient(_task: object, _run: object, state: State) -> bool:
-    return isinstance(state.data, TransientError)

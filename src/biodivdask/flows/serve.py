@@ -6,14 +6,16 @@ import logging
 import re
 import sys
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import platformdirs
 import tzlocal
-from prefect import serve
+from prefect import get_client, serve
+from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterId, FlowRunFilter
 from prefect.deployments import run_deployment
 from prefect.deployments.runner import EntrypointType
 from prefect.schedules import Cron
@@ -58,8 +60,9 @@ def serve_study(path: Path, timing: Schedule, resources: Resources, server: Serv
         deployment: Any = analyse.to_deployment(
             name, schedule=when, parameters=parameters, entrypoint_type=EntrypointType.MODULE_PATH
         )
+        _forget_missed_runs(deployed := deployment.apply())
         if timing.now:
-            run_deployment(deployment.apply(), timeout=0)
+            run_deployment(deployed, timeout=0)
         print(
             f"{name} runs at {when.cron!r} in {when.timezone} until you press Ctrl-C, "
             f"next on {first:%A %Y-%m-%d at %H:%M}.",
@@ -68,12 +71,27 @@ def serve_study(path: Path, timing: Schedule, resources: Resources, server: Serv
         serve(deployment, limit=1, print_starting_message=False)
 
 
+def _forget_missed_runs(deployment: UUID) -> None:
+    """A schedule that crashed was never paused, and Prefect would now fire all its late runs."""
+    own = DeploymentFilter(id=DeploymentFilterId(any_=[deployment]))
+    missed = FlowRunFilter.model_validate(
+        {
+            "state": {"type": {"any_": ["SCHEDULED"]}},
+            "expected_start_time": {"before_": datetime.now(UTC)},
+        }
+    )
+    with get_client(sync_client=True) as client:
+        while runs := client.read_flow_runs(deployment_filter=own, flow_run_filter=missed):
+            for run in runs:
+                client.delete_flow_run(run.id)
+
+
 def _cron(timing: Schedule) -> tuple[PrefectSchedule, datetime]:
     """The schedule, and its next time."""
     zone = timing.timezone or tzlocal.get_localzone_name() or "UTC"
     try:
         ZoneInfo(zone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise InputError(
             f"There is no time zone {zone!r}. Give one like America/Chicago."
         ) from None

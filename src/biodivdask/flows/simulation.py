@@ -1,5 +1,6 @@
 """A simulation study as a flow."""
 
+from functools import partial
 from pathlib import Path
 
 from prefect import flow
@@ -26,6 +27,11 @@ def simulate(
     """
     study = read_simulation(study, {}) if isinstance(study, Path) else study
     progress = FlowProgress(retries=2, retry_minutes=1)
-    path = str(run_simulation(study, resources or Resources(), progress, processes))
-    progress.phase("report", lambda: record_summary(summarise(open_trials(path)), path))
+
+    def report() -> None:
+        progress.phase("report", lambda: record_summary(summarise(open_trials(path)), path))
+
+    work = partial(run_simulation, study, resources or Resources(), progress, processes)
+    path = str(progress.outlasting_outages(work))
+    progress.outlasting_outages(report)
     return path

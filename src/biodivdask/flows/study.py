@@ -1,6 +1,7 @@
 """A study as a flow, over the same phases as the command line's."""
 
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,8 +11,9 @@ from pydantic import Field
 
 from ..engine.publishing import UNCHANGED, Outcome
 from ..engine.resources import Resources
-from ..pipeline import run_pipeline, store_of
+from ..pipeline import run_pipeline
 from ..report.summary import summarise
+from ..store.folder import Store
 from ..study import Study
 from ..study_file import read_study
 from .progress import FlowProgress, record_summary
@@ -33,21 +35,25 @@ def analyse(
         resources: Where to compute, in place of the study's own cluster.
         processes: Use processes for the cores here, not threads. A script then needs a main guard.
         report: Also write the run's HTML page into the store.
-        retries: How often to repeat a task after an outage of DataMart or the cluster.
-        retry_minutes: The wait before the first repeat. Each further one waits twice as long.
+        retries: How often to go on after an outage of DataMart, S3 or the cluster.
+        retry_minutes: The wait before the first of those. Each further one waits twice as long.
     """
     if isinstance(study, Path):
         study = read_study(study.expanduser())
     progress = FlowProgress(retries, retry_minutes)
-    outcome = run_pipeline(
-        study, resources or Resources(), progress, processes, unattended_since=time.time()
+    outcome = progress.outlasting_outages(
+        partial(run_pipeline, study, resources or Resources(), progress, processes, time.time())
     )
-    page = store_of(study).report(outcome.run.attrs["id"])
-    if outcome.new or (report and not page.exists()):
-        progress.phase("report", lambda: _report(outcome, report))
+    progress.outlasting_outages(partial(_report_if_due, outcome, report, progress))
     if not outcome.new:
         return Completed(name="Unchanged", message=UNCHANGED, data=outcome.path)
     return Completed(message=f"Published {outcome.path}", data=outcome.path)
+
+
+def _report_if_due(outcome: Outcome, with_page: bool, progress: FlowProgress) -> None:
+    page = Store.of_result(outcome.path).report(outcome.run.attrs["id"])
+    if outcome.new or (with_page and not page.exists()):
+        progress.phase("report", partial(_report, outcome, with_page))
 
 
 def _report(outcome: Outcome, with_page: bool) -> None:

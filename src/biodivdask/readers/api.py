@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import pandas as pd
 import xarray as xr
@@ -22,8 +22,8 @@ from .settings import DATAMART, Coverage, DataMart, FiaFilter, Filters, TableLay
 from .tables.read import read_layout
 from .unsurveyed import with_unsurveyed
 
-GivenUnsurveyed: TypeAlias = GivenNames | Location | Mapping[str, Mapping[Any, GivenNames]]
-GivenSynonyms: TypeAlias = Mapping[Any, Any] | pd.Series | pd.DataFrame | Location | None
+type GivenUnsurveyed = GivenNames | Location | Mapping[str, Mapping[Any, GivenNames]]
+type GivenSynonyms = Mapping[Any, Any] | pd.Series | pd.DataFrame | Location | None
 
 
 @with_checked_keywords

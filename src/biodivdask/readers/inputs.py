@@ -1,9 +1,8 @@
 """A study's inputs, whichever kind they are."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 import xarray as xr
@@ -26,7 +25,7 @@ from .tables.read import read_layout
 from .unsurveyed import with_unsurveyed
 from .windows import split_by_year
 
-Data: TypeAlias = (
+type Data = (
     xr.Dataset
     | xr.DataArray
     | xr.DataTree
@@ -75,8 +74,12 @@ def read_inputs(
     sections: Collection[Section] = (),
     paths: list[Path] | None = None,
     prepare: Callable[[Release], Release] = lambda release: release,
+    if_present: Sequence[str] = (),
 ) -> list[xr.Dataset]:
-    """The data to fit, after its baseline if a section asks for one. `paths` are as fetched."""
+    """The data to fit, after its baseline if a section asks for one. `paths` are as fetched.
+
+    Columns of a table that are named `if_present` are no species.
+    """
     paths, windows = paths or fetch_inputs(inputs, Progress()), _windows_of(sections)
     if len(paths) > 1 or looks_like_fia(paths[0]):
         _refuse(inputs.table, "tables, but the input is read as FIA data")
@@ -84,7 +87,7 @@ def read_inputs(
             surveys = with_unsurveyed(_read_fia(prepare(release), inputs, windows), inputs)
     else:
         _refuse(inputs.fia, "FIA data, but the input is a table")
-        table = _read_table(paths[0], inputs.table, inputs.synonyms, sections)
+        table = _read_table(paths[0], inputs.table, inputs.synonyms, sections, if_present)
         surveys = with_unsurveyed([table], inputs)
         if windows:
             surveys = split_by_year(surveys[0], windows)
@@ -119,10 +122,12 @@ def _read_table(
     layout: TableLayout,
     synonyms: Synonyms,
     sections: Collection[Section],
+    if_present: Sequence[str] = (),
 ) -> xr.Dataset:
     wanted = [column for section in sections for column in section.columns()]
     windows = _windows_of(sections)
-    return read_layout(source, layout, wanted, windows.time if windows else None, synonyms)
+    time = windows.time if windows else None
+    return read_layout(source, layout, wanted, time, synonyms, if_present=if_present)
 
 
 def _refuse(settings: Settings, reason: str) -> None:

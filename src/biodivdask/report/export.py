@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -23,6 +22,8 @@ from ..settings import as_list
 from ..store.folder import is_result
 from ..store.runs import open_published, open_stored
 from ..store.schema import DATA
+from .delivery import deliver
+from .inputs import without_folders
 
 FORMATS = ("csv", "parquet", "netcdf", "geojson", "svg", "pdf")
 # What a spreadsheet would take for a formula. A plain number is none.
@@ -46,7 +47,7 @@ def export(
         formats: Any of csv, parquet, netcdf, geojson, svg and pdf. NetCDF has the whole run.
         k: The K that the others show. By default, the selected one.
         sigma: Likewise.
-        overwrite: Whether to replace files of the same names.
+        overwrite: Whether to replace an earlier export. Other files are never replaced.
     """
     formats = [each.strip().lower() for each in as_list(formats)]
     if unknown := set(formats) - set(FORMATS):
@@ -63,13 +64,8 @@ def export(
     with reaching(folder := locate(out), "write to"):
         folder.mkdir(parents=True, exist_ok=True)
     with writing(folder), tempfile.TemporaryDirectory(dir=folder, prefix=".exporting-") as scratch:
-        _write(run, Path(scratch), formats, view)
-        names = sorted(path.name for path in Path(scratch).iterdir())
-        if not overwrite and (taken := [name for name in names if (folder / name).exists()]):
-            raise InputError(
-                f"{folder} has {some(taken)} already. Choose another folder, or --overwrite."
-            )
-        return [Path(shutil.move(Path(scratch, name), folder / name)) for name in names]
+        _write(without_folders(run), Path(scratch), formats, view)
+        return deliver(sorted(Path(scratch).iterdir()), folder, run, overwrite)
 
 
 def _open(location: Location) -> xr.DataTree:

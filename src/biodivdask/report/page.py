@@ -13,10 +13,11 @@ from ..data.dataset import size_of, sparse_counts
 from ..display.account import describe_data
 from ..display.exhibits import Exhibit, View
 from ..errors import InputError
-from ..locations import Location, locate, writing
-from ..store.folder import Store
+from ..locations import Location, locate, reaching
+from ..store.folder import Store, write_whole
 from ..store.runs import input_names, open_stored
 from ..store.schema import DATA
+from .inputs import require_no_input, without_folders
 from .summary import summarise
 
 _FILTERS = {
@@ -31,26 +32,36 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def write_report(store: Location, out: Location | None = None, run: str | None = None) -> Path:
+def write_report(
+    store: Location, out: Location | None = None, run: str | None = None, *, overwrite: bool = False
+) -> Path:
     """Write a run as one HTML page, and give its path.
 
     Args:
         store: A folder or s3:// address; or the path of one run.
         out: The page's file. By default, in the store's `reports`.
         run: Its id. By default, the latest.
+        overwrite: Whether to replace the file `out`.
     """
     opened, folder = open_stored(store, run), Store.of_result(store)
-    if out is not None and locate(out).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is an HTML page, so its name must end in .html: {out}")
-    content = _page(opened).encode()
+    path = folder.report(opened.attrs["id"]) if out is None else _target(out, opened, overwrite)
+    content = _page(without_folders(opened)).encode()
     if out is None:
-        path = folder.report(opened.attrs["id"])
         with folder.drafting(path) as draft:
             draft.write_bytes(content)
     else:
-        path = locate(out)
-        with writing(path):
-            path.write_bytes(content)
+        write_whole(path, content)
+    return path
+
+
+def _target(out: Location, run: xr.DataTree, overwrite: bool) -> Path:
+    if (path := locate(out)).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is an HTML page, so its name must end in .html: {out}")
+    with reaching(path, "write to"):
+        if path.exists():
+            require_no_input(path, run)
+            if not overwrite:
+                raise InputError(f"{path} exists already. Choose another name, or --overwrite.")
     return path
 
 

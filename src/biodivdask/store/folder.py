@@ -12,12 +12,29 @@ from typing import Any
 from ..errors import InputError
 from ..locations import Location, is_remote, locate, reaching, writing
 
-RUN_PATTERN, RECORD = "[0-9]*T*Z.zarr", "zarr.json"  # without its record, a folder is no run
+RUN_PATTERN, RECORD, CHECKSUMS = "[0-9]*T*Z.zarr", "zarr.json", "SHA256SUMS"
+# The last files of a result to arrive, and the first to go. With only one, it is a damaged result.
+SEALS = CHECKSUMS, RECORD
 RUNS = "runs"
 
 
 def is_result(path: Path, folder: str) -> bool:
     return path.suffix == ".zarr" and path.parent.name == folder
+
+
+def is_published(path: Path) -> bool:
+    return any((path / name).exists() for name in reversed(SEALS))
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """For a file outside a store. A write that fails leaves the earlier one."""
+    with writing(path):
+        if is_remote(path):
+            path.write_bytes(content)
+            return
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as scratch:
+            (draft := Path(scratch, path.name)).write_bytes(content)
+            move_whole(draft, path)
 
 
 class Store:
@@ -27,7 +44,7 @@ class Store:
         self.drafts, self.live = self.root / "drafts", self.root / "live"
 
     @classmethod
-    def of_result(cls, location: Location) -> "Store":
+    def of_result(cls, location: Location) -> Store:
         """From a store, or the path of one of its runs."""
         path = locate(location)
         return cls(path.parent.parent if is_result(path, RUNS) else path)
@@ -61,17 +78,31 @@ class Store:
 
     def unfinished(self, folders: Iterable[str]) -> list[Path]:
         runs = (path for folder in folders for path in (self.root / folder).glob(RUN_PATTERN))
-        return [path for path in runs if not (path / RECORD).exists()]
+        return [path for path in runs if not is_published(path)]
 
     def remove(self, path: Path) -> None:
         if not path.is_dir():
             path.unlink(missing_ok=True)
             return
-        (path / RECORD).unlink(missing_ok=True)
+        for name in SEALS:
+            (path / name).unlink(missing_ok=True)
         if self.remote:
             self._objects.rm(str(path), recursive=True)
         else:
             shutil.rmtree(path)
+
+    def set_aside(self, run: Path) -> Path:
+        """Out of the readers' way, with whatever can still be saved of it."""
+        aside = self.root / "damaged" / run.name
+        with writing(self.root):
+            if self.remote:
+                names = [key.partition(run.name)[2] for key in self._objects.find(str(run))]
+                self._objects.copy([f"{run}{n}" for n in names], [f"{aside}{n}" for n in names])
+                self.remove(run)
+            else:
+                aside.parent.mkdir(exist_ok=True)
+                shutil.move(run, aside)
+        return aside
 
     @contextmanager
     def drafting(self, final: Path) -> Iterator[Path]:
@@ -87,20 +118,20 @@ class Store:
                 if self.remote:
                     self._upload(draft, final)
                 else:
-                    _move(draft, final)
+                    move_whole(draft, final)
 
     def _upload(self, draft: Path, final: Path) -> None:
-        """Objects cannot be renamed, but each arrives whole, so a run's record goes last."""
-        if draft.is_dir():
-            files = [path for path in draft.rglob("*") if path.is_file() and path != draft / RECORD]
-            targets = [f"{final}/{path.relative_to(draft).as_posix()}" for path in files]
-            self._objects.put(list(map(str, files)), targets)
-            draft, final = draft / RECORD, final / RECORD
-        self._objects.put_file(str(draft), str(final))
+        """Objects cannot be renamed, but each arrives whole."""
+        if draft.is_file():
+            self._objects.put_file(str(draft), str(final))
+            return
+        names = {path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file()}
+        for batch in names - set(SEALS), SEALS:
+            self._objects.put([str(draft / n) for n in batch], [f"{final}/{n}" for n in batch])
 
 
-def _move(draft: Path, final: Path) -> None:
-    for path in draft.parent.rglob("*"):
+def move_whole(draft: Path, final: Path) -> None:
+    for path in draft, *draft.rglob("*"):
         _flush(path)
     draft.replace(final)
     _flush(final.parent)

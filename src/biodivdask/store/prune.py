@@ -1,17 +1,16 @@
 """Freeing a store's space."""
 
-import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from ..errors import InputError
 from ..locations import Location
 from .claims import claimed_whole
 from .folder import Store
-from .runs import attrs_of, input_names, published
+from .runs import is_whole, records
+from .series import differences, series_of
 
 # Only what this package wrote: a store may be a folder that holds the user's own `drafts`.
 _SHARD, _DRAFT = re.compile(r".+-[0-9a-f]{24}\.npz"), re.compile(r"tmp[a-z0-9_]{8}")
@@ -20,18 +19,8 @@ _SHARD, _DRAFT = re.compile(r".+-[0-9a-f]{24}\.npz"), re.compile(r"tmp[a-z0-9_]{
 class Pruning:
     """What is to go, by kind. Nothing is removed until `carry_out`."""
 
-    def __init__(
-        self,
-        location: Location,
-        keep: int | None,
-        folders: Iterable[str],
-        subject: Callable[[Mapping[str, Any]], object],
-    ) -> None:
-        """`keep` is the number of runs that stay of each study; by default, all.
-
-        Results are published in the `folders`. Runs succeed each other only if their studies'
-        settings have the same `subject`.
-        """
+    def __init__(self, location: Location, keep: int | None, folders: Iterable[str]) -> None:
+        """`keep` is the runs that stay of each study. Results are published in the `folders`."""
         if keep is not None and keep < 1:
             raise InputError("Keep at least 1 run of each study.")
         self.store = store = Store(location)
@@ -40,23 +29,24 @@ class Pruning:
             raise InputError(f"There is no store at {location}.")
         store.require_writable()
         with claimed_whole(store):
+            self._records = dict(records(store))
             by_study = defaultdict(list)
-            for path in published(store).values():
-                by_study[_series(attrs_of(path), subject)].append(path)
-            old = [path for paths in by_study.values() for path in paths[:-keep]] if keep else []
+            for path, attrs in self._records.items():
+                by_study[series_of(attrs)].append(path)
+            old = [p for paths in by_study.values() for p in _beyond(keep, paths)] if keep else []
             self.paths = {
-                "runs": old,
+                "runs": sorted(old, key=str),
                 "shards": _named(store.shards, _SHARD),
                 "unfinished writes": _named(store.drafts, _DRAFT) + store.unfinished(folders),
             }
 
     def describe(self) -> str:
-        lines = []
+        lines, labels = [], differences(self._records, always=("name", "inputs"))
         for kind, paths in self.paths.items():
             if paths:
                 lines.append(f"{kind}: {len(paths):,} ({sum(map(_size, paths)) / 1e6:,.1f} MB)")
             if kind == "runs":
-                lines += [f"  {path.stem}  {_label(attrs_of(path))}" for path in paths]
+                lines += [f"  {path.stem}  {labels[path]}" for path in paths]
         if self.paths["shards"]:
             lines.append("Runs do not need shards, but an interrupted run would start afresh.")
         return "\n".join([f"To remove from {self.store.root}:", *lines]) if lines else ""
@@ -68,16 +58,12 @@ class Pruning:
                     self.store.remove(path)
 
 
-def _series(attrs: Mapping[str, Any], subject: Callable[[Mapping[str, Any]], object]) -> str:
-    """Runs of other files or methods are no older versions of this one, whatever their name."""
-    study = json.loads(attrs["study"])
-    files = sorted(Path(path).name for path in study.get("inputs", []))
-    source = files or attrs["id"]  # nothing says that two Datasets were the same
-    return repr((_label(attrs), source, sorted(study), subject(study)))
-
-
-def _label(attrs: Mapping[str, Any]) -> str:
-    return f"{attrs.get('name', '')}  {input_names(attrs)}".strip()
+def _beyond(keep: int, newest_first: list[Path]) -> list[Path]:
+    """A damaged run does not count as one that is kept."""
+    older = list(newest_first)
+    while len(older) > keep > 0:
+        keep -= is_whole(older.pop(0))
+    return [] if keep else older
 
 
 def _named(folder: Path, pattern: re.Pattern[str]) -> list[Path]:

@@ -1,7 +1,7 @@
 """The parts of a run: their variables, each declared once, and finding them in a run."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import xarray as xr
 
@@ -9,8 +9,8 @@ from ..errors import InputError, some
 from ..locations import Location
 from .runs import open_stored
 
-Run: TypeAlias = xr.DataTree | xr.Dataset | Location  # opened, the result of one fit, or a store
-Parts: TypeAlias = dict[str, xr.Dataset]
+type Run = xr.DataTree | xr.Dataset | Location  # opened, the result of one fit, or a store
+type Parts = dict[str, xr.Dataset]
 
 
 class Declared(NamedTuple):
@@ -56,14 +56,14 @@ class Part(NamedTuple):
         return xr.Dataset(variables, {**coords, **own})
 
     def find(self, run: Run) -> xr.Dataset | None:
-        run = opened(run)
+        run = opened(run, self)
         if isinstance(run, xr.DataTree) and not run.is_leaf:
             return run.children[self.name].to_dataset() if self.name in run.children else None
         alone = run.to_dataset() if isinstance(run, xr.DataTree) else run
         return alone if self.identified_by in alone else None
 
     def of(self, run: Run) -> xr.Dataset:
-        run = opened(run)
+        run = opened(run, self)
         if (found := self.find(run)) is not None:
             return found
         has = sorted(run.children) if isinstance(run, xr.DataTree) else []
@@ -75,6 +75,12 @@ class Part(NamedTuple):
 DATA = Part("data", {}, identified_by="counts")  # its variables are the user's
 
 
-def opened(run: Run) -> xr.DataTree | xr.Dataset:
-    """Open a store once for several parts, so that they are all of one run."""
-    return run if isinstance(run, xr.DataTree | xr.Dataset) else open_stored(run)
+def opened(run: Run, *needed: Part) -> xr.DataTree | xr.Dataset:
+    """Open a store once for several parts: at its latest run that has any of those `needed`."""
+    if isinstance(run, xr.DataTree | xr.Dataset):
+        return run
+    return open_stored(run, suits=holding(*needed))
+
+
+def holding(*parts: Part) -> Callable[[xr.DataTree], bool]:
+    return lambda run: any(part.name in run.children for part in parts)

@@ -5,6 +5,7 @@ import signal
 import ssl
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -17,6 +18,7 @@ from ...progress import Progress
 from ..resources import Cluster
 from ..workers import require_same_build
 from . import forks
+from .private import NO_PAGES, close_http_ports
 
 EXTRAS = {"slurm": "dask_jobqueue", "kubernetes": "dask_kubernetes"}
 
@@ -97,14 +99,15 @@ def _local(cores: int, processes: bool) -> Iterator[Client]:
         dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}),
         # After a laptop has slept, Dask would take the silent workers for dead, and wait for ever.
         dask.config.set({"distributed.scheduler.worker-ttl": None}),
+        dask.config.set(NO_PAGES),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=cores // workers,
             processes=workers > 1,
             # Dask's defaults listen on every interface, and probe a public address.
-            protocol="tcp://",
+            protocol="tls://",
             host="127.0.0.1",
-            security=Security(require_encryption=False),
+            security=_own_key(),  # other accounts share the loopback
             dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
             memory_limit=0,
@@ -112,6 +115,7 @@ def _local(cores: int, processes: bool) -> Iterator[Client]:
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
+        close_http_ports(client)
         if workers > 1:
             client.run(_leave_ctrl_c_to_the_driver)
         try:
@@ -123,6 +127,11 @@ def _local(cores: int, processes: bool) -> Iterator[Client]:
                 else:
                     cluster.sync(worker.close, executor_wait=False)
             raise
+
+
+@cache
+def _own_key() -> Security:
+    return Security.temporary()
 
 
 def _leave_ctrl_c_to_the_driver() -> None:

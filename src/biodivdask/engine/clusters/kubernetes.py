@@ -27,7 +27,8 @@ PORT = 8786
 SECONDS_TO_START, SECONDS_BETWEEN_SCALINGS = 600, 2
 IDLE_SCALINGS = 30  # in a row, before the cluster shrinks
 _TLS = ["--tls-ca-file=/tls/cert.pem", "--tls-cert=/tls/cert.pem", "--tls-key=/tls/key.pem"]
-_QUIET = ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+# Before it removes a pod, the operator must get an answer from this port. It gets only a 404.
+_HTTP = {"scheduler": "0.0.0.0:8787", "worker": "127.0.0.1:0"}
 DaskCluster, DaskWorkerGroup = (
     new_class(kind, "kubernetes.dask.org/v1", asyncio=False)
     for kind in ("DaskCluster", "DaskWorkerGroup")
@@ -45,10 +46,12 @@ def manifest(name: str, settings: Cluster) -> dict[str, Any]:
     }
     for role, command in commands.items():
         pod = cluster["spec"][role]["spec"]
+        http = ["--no-dashboard", f"--dashboard-address={_HTTP[role]}"]
         container: dict[str, Any] = {
             "name": role,
             "image": settings.image,
-            "command": ["dask", role, *command, *_TLS, *_QUIET],
+            "command": ["dask", role, *command, *_TLS, *http],
+            "env": [{"name": f"DASK_DISTRIBUTED__{role.upper()}__HTTP__ROUTES", "value": "[]"}],
             "resources": {
                 "requests": {
                     "cpu": str(settings.cores if role == "worker" else 1),

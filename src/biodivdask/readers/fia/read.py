@@ -10,6 +10,7 @@ from ...data.dataset import from_matrix, text
 from ...data.provenance import as_read, with_notes, with_provenance
 from ...data.roles import with_roles
 from ...errors import InputError, some
+from ...locations import in_full
 from ..settings import FiaFilter
 from ..tables.names import Synonyms, accepted_names
 from .states import STATES
@@ -62,11 +63,13 @@ def read_release(release: Release, rules: FiaFilter, synonyms: Synonyms = None) 
         list(kept.dropped.values()),
         {"long_name": "plot visits dropped by each rule, in the order applied"},
     )
-    hashes = {str(path): content.result() for path, content in release.hashing.items()}
+    hashes = {in_full(path): content.result() for path, content in release.hashing.items()}
     data = with_notes(with_provenance(data, input_hashes=hashes), *_account(data, kept))
     if merges := [f"{old} as {new}" for old, new in accepted.items()]:
         data = with_notes(data, f"Counted: {some(merges)}.")
-    return with_roles(as_read(data, fia=kept.rules.model_dump()))
+    recorded = kept.rules.model_dump() | ({"latest": True} if rules.years == "latest" else {})
+    synonyms_used = {"synonyms": dict(accepted)} if accepted else {}
+    return with_roles(as_read(data, fia=recorded, **synonyms_used))
 
 
 def _reference(tables: list[Table]) -> pd.DataFrame | None:

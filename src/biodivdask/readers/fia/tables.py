@@ -85,7 +85,7 @@ class Table:
                 writer.write_table(batch)
         return np.frombuffer(sink.getvalue(), np.uint8)
 
-    def through(self, extract: Callable[[], np.ndarray]) -> "Table":
+    def through(self, extract: Callable[[], np.ndarray]) -> Table:
         return _ExtractedTable(self, extract)
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:

@@ -87,23 +87,23 @@ class Cells:
     def row(self, row: int, place: int = 0) -> str:
         return f"Row {self.lines[place if self.flipped else row]:,}"
 
-    def with_rows(self, kept: np.ndarray) -> "Cells":
+    def with_rows(self, kept: np.ndarray) -> Cells:
         if kept.all():
             return self
         lines = self.lines if self.flipped else self.lines[kept]
         return replace(self, codes=self.codes[kept].sorted_indices(), lines=lines)
 
-    def with_columns(self, kept: Sequence[int]) -> "Cells":
+    def with_columns(self, kept: Sequence[int]) -> Cells:
         if len(kept) == len(self.names):
             return self
         lines = self.lines[list(kept)] if self.flipped else self.lines
         names = [self.names[place] for place in kept]
         return replace(self, names=names, codes=self.codes[:, list(kept)], lines=lines)
 
-    def noting(self, *notes: str) -> "Cells":
+    def noting(self, *notes: str) -> Cells:
         return replace(self, notes=(*self.notes, *notes))
 
-    def transposed(self) -> "Cells":
+    def transposed(self) -> Cells:
         """The first column becomes the header, and the header an unnamed first column."""
         header = len(self.words) + np.arange(len(self.names) - 1, dtype=np.int32)
         return replace(
@@ -115,7 +115,7 @@ class Cells:
             flipped=True,
         )
 
-    def tidied(self) -> "Cells":
+    def tidied(self) -> Cells:
         """Without empty rows, and without empty columns that have no name."""
         held, blank = self.codes, np.flatnonzero(self.words == "")
         if not len(blank) or (blank[0] == 0 and held.nnz == len(self) * len(self.names)):
@@ -127,7 +127,7 @@ class Cells:
         named = [place for place, name in enumerate(self.names) if name or by_column[place]]
         return self.with_rows(by_row > 0).with_columns(named)
 
-    def without_repeated_headers(self) -> "Cells":
+    def without_repeated_headers(self) -> Cells:
         """Files that were appended to each other repeat theirs."""
         named = [place for place, name in enumerate(self.names) if name]
         repeats = np.full(len(self), len(named) > 1)

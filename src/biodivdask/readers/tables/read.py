@@ -4,20 +4,20 @@ import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from ...data.dataset import NO_COLUMN, TOTAL, from_matrix
+from ...data.dataset import NO_COLUMN, PLACE, TOTAL, from_matrix
 from ...data.headings import names_plots, names_species
 from ...data.provenance import as_read, with_notes, with_provenance
 from ...data.roles import with_roles
 from ...errors import InputError, some
 from ...limits import require_shape
-from ...locations import locate
+from ...locations import in_full, locate
 from ..files.hashes import file_hash
 from ..settings import TableLayout
 from . import lookalikes
@@ -29,7 +29,7 @@ from .layouts import Kind, Reading, by_visit, interpret, transposed
 from .names import Synonyms, accepted_names, settled
 from .values import with_metadata
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+type Source = str | os.PathLike[str] | pd.DataFrame
 
 
 def read_layout(
@@ -39,8 +39,9 @@ def read_layout(
     time: str | None = None,
     synonyms: Synonyms = None,
     second: Source | None = None,
+    if_present: Sequence[str] = (),
 ) -> xr.Dataset:
-    """`wanted` names more metadata: the columns that an analysis asks for.
+    """`wanted` and `if_present` name more metadata: the columns that an analysis asks for.
 
     With a `time` column, each visit to a plot is a plot of its own.
     """
@@ -58,15 +59,18 @@ def read_layout(
     ]
     with ThreadPoolExecutor(1) as thread:
         hashes = thread.map(file_hash, [path.expanduser() for path in files])
-        data, layout = _read(tables, layout, wanted, time, synonyms)
-        data = with_provenance(data, input_hashes=dict(zip(map(str, files), hashes, strict=True)))
-    return with_roles(as_read(data, table=layout.model_dump()), time)
+        data, layout = _read(tables, layout, wanted, if_present, time, synonyms)
+        by_path = dict(zip(map(in_full, files), hashes, strict=True))
+    data = with_provenance(data, input_hashes=by_path)
+    recorded = layout.model_dump() | {"join": layout.join and in_full(layout.join)}
+    return with_roles(as_read(data, table=recorded), time)
 
 
 def _read(
     tables: list[Any],
     layout: TableLayout,
     wanted: Sequence[str],
+    if_present: Sequence[str],
     time: str | None,
     synonyms: Synonyms,
 ) -> tuple[xr.Dataset, TableLayout]:
@@ -84,10 +88,11 @@ def _read(
                 "remove it, if it holds row numbers or notes."
             )
     cells = transposed(cells, layout) if layout.transpose else cells
-    built_in = {TOTAL, NO_COLUMN} - {column.casefold() for column in cells}
+    built_in = {TOTAL, PLACE, NO_COLUMN} - {column.casefold() for column in cells}
     asked = [
         *layout.metadata,
         *(name for name in wanted if name.strip().casefold() not in built_in),
+        *filter(cells.like, if_present),
     ]
     metadata = cells.find(
         name for name in asked if cells.like(name) or not (other and other.like(name))
