@@ -1,10 +1,17 @@
 """Run by deploy/slurm/one-node.sh, which sets Slurm up."""
 
+import os
 import subprocess
+import time
 
 import pytest
 
 import biodivdask as bd
+from biodivdask.engine.resources import Cluster, Resources
+from biodivdask.engine.runner import Runner
+from biodivdask.engine.shards import Cost, Shard
+from biodivdask.progress import Progress
+from biodivdask.store.shards import ResultsInMemory
 
 from .clusters import assert_same_cubes, write_study
 from .support import wait_for
@@ -20,6 +27,19 @@ def test_slurm_with_a_store_on_s3_gives_the_same_cubes(forest, unbroken, bucket,
     assert any("Registered to:" in log and "tls://" in log for log in logs)
     assert not any("tcp://" in log for log in logs)
     wait_for(lambda: not subprocess.check_output(["squeue", "--noheader"]), pause=0.5)
+
+
+def test_work_outlasts_the_walltime(tmp_path):
+    def nap(_):
+        time.sleep(10)
+        return {"job": int(os.environ["SLURM_JOB_ID"])}
+
+    here = {"interface": "lo", "folder": tmp_path, "memory": "2GB"}
+    cluster, results = Cluster(kind="slurm", workers=1, walltime="1", **here), ResultsInMemory()
+    with Runner(results, Resources(), Progress(False), cluster=cluster) as runner:
+        runner.compute(0, [Shard(n, nap, {}, Cost(), n) for n in "abcdefg"], "naps")
+    assert len({int(results.load(name, "job")) for name in "abcdefg"}) == 2
+    assert any("worker-lifetime-reached" in log.read_text() for log in tmp_path.glob("*/*.err"))
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def dropped(data):
         ("RI_CSV.zip", (2013, 2017), 54, 32, 1631, 170.918),
         ("older_release/RI_CSV.zip", (2008, 2012), 68, 30, 2056, 152.773),
         ("older_release/RI_CSV.zip", (2013, 2017), 54, 32, 1631, 160.064),
-        ("GU_CSV.zip", (2000, 2004), 9, 24, 337, 21.429),
+        ("GU_CSV.zip", (2000, 2004), 9, 24, 337, np.nan),  # each plot has trees of 0 lb
         ("GU_CSV.zip", (2010, 2014), 16, 36, 477, np.nan),
     ],
 )
@@ -297,6 +297,34 @@ def test_a_state_without_one_of_its_tables_is_not_dropped_silently(tmp_path):
     (tmp_path / "MN_PLOT.csv").rename(tmp_path / "MN_PLOTGEOM.csv")
     with pytest.raises(bd.InputError, match=r"no PLOT table to go with .*MN_COND"):
         bd.read_fia(tmp_path)
+
+
+def test_a_biomass_of_zero_is_missing(tmp_path):
+    data = bd.read_fia(write(tmp_path, inventory({"trees": [{"DRYBIO_AG": 0}] * 10}, {})))
+    assert (data.basal_area > 0).all()
+    assert data.biomass.isnull().values.tolist() == [True, False]
+
+
+def test_a_plot_table_that_was_cut_at_a_lines_end_is_refused(tmp_path):
+    tables = inventory({}, {}, {})
+    write(tmp_path, tables | {"PLOT": tables["PLOT"][:2]})
+    with pytest.raises(bd.InputError, match="PLOT lacks 1 visits that COND has"):
+        bd.read_fia(tmp_path)
+
+
+def test_every_tree_is_counted_or_reported(tmp_path):
+    visits = {"trees": [{}] * 10 + NOT_COUNTED}, {"trees": [{}] * 4}, {"INVYR": 1999}
+    (tmp_path / "my_plot.csv").write_text("name,area\nhome,1\n")
+    notes = bd.read_fia(write(tmp_path, inventory(*visits)), years=WINDOW).attrs["notes"]
+    assert (
+        "Counted 10 of 27 trees. Left out: 1 dead or gone, 1 live but with no diameter, "
+        "1 of another size, 14 others of dropped visits."
+    ) in notes
+
+
+def test_an_inventory_of_macroplots_alone_needs_no_flag(tmp_path):
+    write(tmp_path, inventory(*[{"DESIGNCD": 502, "MACRO_BREAKPOINT_DIA": 30}] * 2))
+    assert bd.read_fia(tmp_path).counts.sum() == 20
 
 
 def test_a_table_given_twice_is_not_counted_twice(tmp_path):

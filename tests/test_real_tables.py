@@ -4,6 +4,9 @@ import pandas as pd
 import pytest
 
 import biodivdask as bd
+from biodivdask.data.dataset import sparse_counts, without_nan
+
+from .tables import as_advised
 
 
 def years(*numbers):
@@ -60,8 +63,38 @@ def test_real_tables_read_to_their_shapes_and_totals(shared, file, layout, shape
     assert (data.counts.shape, data.counts.sum().item()) == (shape, pytest.approx(total, abs=1e-2))
     assert "unjoined_plot" not in data.coords
     if "metadata" in layout:
-        with pytest.raises(bd.InputError, match="--metadata"):
-            bd.read_table(path(file))
+        advised, question = as_advised(path(file))
+        assert "--metadata" in question
+        assert (sparse_counts(advised) != sparse_counts(data)).nnz == 0
+
+
+@pytest.mark.parametrize(
+    ("file", "shape", "total", "question"),
+    [
+        ("kinds/pyrenees_birds_presence.csv", (182, 51), 1639, ""),
+        ("kinds/australia_birds_presence.csv.gz", (791, 888), 127_584, ""),
+        ("kinds/lichen_pastures_cover.csv", (24, 44), 2417.72, ""),
+        ("kinds/kelp_forest_cover.csv", (836, 132), 80_906.25, "--blank missing"),
+        ("kinds/bryce_classes.csv", (160, 169), 1539.6, ""),
+        ("kinds/dune_classes.csv", (20, 30), 685, ""),
+        ("kinds/spiders_counts.csv", (28, 12), 3337, ""),
+        ("kinds/finland_birds_counts.csv", (2826, 132), 733_968, ""),
+        ("kinds/ldacov_simulated_counts.csv", (1000, 100), 99_923, ""),
+        ("kinds/tikus_corals_cover.csv", (60, 75), 22_701, ""),
+        ("kinds/cedar_creek_nitrogen_biomass.csv", (40, 56), 21_880.99, ""),
+        ("kinds/ph_streams_biomass.csv", (10, 182), 405_867.64, "--merge"),  # of its 185 columns
+        ("community/costa_rica_trees_long.csv", (10_993, 321), 122_391, "--plot site,subplot,year"),
+        ("community/portal_published_phi.csv", (4, 21), 4, "--transpose"),
+    ],
+)
+def test_a_real_table_needs_at_most_the_flags_that_it_is_offered(
+    shared, file, shape, total, question
+):
+    data, asked = as_advised(shared / file)
+    assert question in asked.rpartition("\n")[2] if question else not asked
+    found = without_nan(sparse_counts(data)).sum()
+    assert (data.counts.shape, found) == (shape, pytest.approx(total, abs=1e-2))
+    assert ("not_counts" in data.attrs) == ("dune" in file)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from .analyses.revision.queries import stack_runs
 from .api.opening import open_run, open_simulation
 from .api.running import run_study, simulate
 from .demo import write_demo
-from .errors import InputError, RunError
+from .errors import Doubt, InputError, RunError
 from .readers.api import fetch_fia, read_fia, read_table
 from .report.export import export
 from .report.listing import runs
@@ -24,6 +24,7 @@ from .report.page import write_report
 from .version import __version__
 
 __all__ = [
+    "Doubt",
     "InputError",
     "RunError",
     "__version__",

@@ -1,8 +1,8 @@
 """A study from its inputs to a published run, through every analysis that it asks for."""
 
+from collections.abc import Callable
 from functools import partial
-
-import xarray as xr
+from pathlib import Path
 
 from .analyses.listed import ANALYSES
 from .engine.clusters.connect import require_available
@@ -11,8 +11,12 @@ from .engine.extracts import extracted
 from .engine.plan import Plan
 from .engine.publishing import Outcome, publish_run, working_in, writable_store
 from .engine.resources import Resources
+from .errors import InputError
 from .progress import Progress
-from .readers.inputs import fetch_inputs, read_inputs
+from .readers.fia.tables import Release
+from .readers.filters import filtered
+from .readers.inputs import fetch_inputs, read_surveys
+from .readers.selecting import split_by
 from .store.folder import Store
 from .study import Study
 
@@ -28,28 +32,49 @@ def run_pipeline(
     progress: Progress,
     processes: bool,
     unattended_since: float | None = None,
-) -> Outcome:
-    """An unattended run uses no download from before it began, and heeds only its own study."""
+) -> dict[str, Outcome]:
+    """An unattended run uses no download from before it began, and heeds only its own study.
+
+    The outcomes are by labels such as "site=A". Without `by` there is one, whose label is empty.
+    """
     store = store_of(study)
     with working_in(store, resources, progress, processes, study.name, study.cluster) as runner:
         paths = progress.phase("fetch", partial(fetch_inputs, study, progress, unattended_since))
 
-        def read() -> Plan:
-            sections = study.sections().values()
-            return _plan(study, read_inputs(study, sections, paths, partial(extracted, runner)))
-
-        plan = progress.phase("read", read)
-        own_runs_only = unattended_since is not None
-        return publish_run(plan, store, runner, own_runs_only, from_files=True)
+        read = partial(_plans, study, paths, partial(extracted, runner))
+        own_runs_only = unattended_since is not None or bool(study.by)
+        return {
+            part: publish_run(plan, store, runner, own_runs_only, from_files=True)
+            for part, plan in progress.phase("read", read).items()
+        }
 
 
 def try_pipeline(study: Study, resources: Resources) -> str:
     """The dry run."""
     store, cluster = store_of(study), study.cluster.replaced_by(resources)
     require_available(cluster)
-    return dry_run(_plan(study, read_inputs(study, study.sections().values())), store, cluster)
+    runs = {
+        part: dry_run(plan, store, cluster, plan.name if part else None)
+        for part, plan in _plans(study).items()
+    }
+    return "\n\n".join(f"{part}\n{text}".lstrip() for part, text in runs.items())
 
 
-def _plan(study: Study, surveys: list[xr.Dataset]) -> Plan:
-    stages = [analysis.stage for analysis in ANALYSES if analysis.stage]
-    return Plan(stages, study.sections(), surveys, study.name)
+def _plans(
+    study: Study,
+    paths: list[Path] | None = None,
+    prepare: Callable[[Release], Release] = lambda release: release,
+) -> dict[str, Plan]:
+    """Every part is checked before any is fitted. Each is a study of its own."""
+    stages, plans = [analysis.stage for analysis in ANALYSES if analysis.stage], {}
+    by = [study.by] if study.by else []
+    surveys = read_surveys(study, study.sections().values(), paths, prepare, wanted=by)
+    for part, own in (split_by(surveys, study.by) if study.by else {"": surveys}).items():
+        name = f"{study.name or Path(study.inputs[0]).stem} {part}" if part else study.name
+        try:
+            plans[part] = Plan(stages, study.sections(), filtered(own, study), name)
+        except InputError as error:
+            if not part:
+                raise
+            raise InputError(f"For {part}: {error}") from None
+    return plans

@@ -1,7 +1,9 @@
 """Checking settings: the ways that a value may be written, and plain messages for faults."""
 
+import csv
 import inspect
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from functools import wraps
@@ -20,12 +22,13 @@ from typing import (
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from .errors import InputError
+from .errors import InputError, in_one_word
 
 # As Python functions take them; the types below check them.
 type GivenIntegers = int | str | Iterable[int]
 type GivenNumbers = float | str | Iterable[float]
 type GivenNames = str | int | Iterable[str | int]
+type GivenConditions = str | Iterable[str] | Mapping[str, Any]
 type GivenYears = int | str | tuple[int, int]
 
 
@@ -95,10 +98,25 @@ def _intervals(value: Any) -> Any:
 
 
 def as_list(value: Any) -> Any:
-    """From "0.1,0.2", or one number."""
+    """From "0.1,0.2", or one number. A name that holds a comma stands in quotes."""
     if isinstance(value, str):
-        return value.split(",")
+        return next(csv.reader([value])) if '"' in value else value.split(",")
     return [value] if isinstance(value, Real) else value
+
+
+def split_condition(written: str) -> tuple[str, str, str]:
+    if not (found := re.fullmatch(r"\s*(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.*?)\s*", written)):
+        raise ValueError("write a column, one of = != < <= > >=, and a value, as in status=A")
+    return found[1], found[2].replace("==", "="), found[3]
+
+
+def _conditions(value: Any) -> list[str]:
+    """From "a=1", several such, or {"a": [1, 2]}."""
+    if isinstance(value, Mapping):
+        listed = {name: [v] if isinstance(v, str | Real) else v for name, v in value.items()}
+        value = [f"{name}={in_one_word(values)}" for name, values in listed.items()]
+    written = [value] if isinstance(value, str | Real) else value
+    return list(dict.fromkeys("".join(split_condition(str(each))) for each in written))
 
 
 def _labelled(value: Any) -> Any:
@@ -120,6 +138,7 @@ Integers = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(_i
 Window = Annotated[tuple[int, int], BeforeValidator(_window)]
 Years = Annotated[tuple[int, int] | Literal["latest"], BeforeValidator(_years)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+Conditions = Annotated[tuple[str, ...], BeforeValidator(_conditions)]
 Weights = Annotated[tuple[Annotated[float, Field(gt=0)], ...], BeforeValidator(as_list)]
 Partition = Annotated[dict[str, str] | Path | None, BeforeValidator(_labelled)]
 Address = Annotated[

@@ -23,6 +23,7 @@ class Study(Inputs):
         min_length=1,
         description="runs of one name follow each other (default: the study file's name)",
     )
+    by: str | None = Field(default=None, description="column with a run for each of its values")
     communities: Sweep | None = None
     groups: Grouping | None = None
     cube: Cube = Cube()

@@ -26,8 +26,8 @@ def run_study(
     scheduler: str | None = None,
     split: Literal["auto", "always", "never"] = "auto",
     progress: bool = True,
-) -> xr.DataTree:
-    """Run a TOML study, and open its run.
+) -> xr.DataTree | dict[str, xr.DataTree]:
+    """Run a TOML study, and open its run; or with `by`, its runs by labels such as "site=A".
 
     Args:
         study: The file.
@@ -40,7 +40,9 @@ def run_study(
     """
     resources = Resources.among(locals())
     checked = read_study(Path(study).expanduser(), seed, store)
-    return Published.of(run_pipeline(checked, resources, Progress(progress), processes=False).run)
+    outcomes = run_pipeline(checked, resources, Progress(progress), processes=False)
+    runs: dict[str, xr.DataTree] = {part: Published.of(o.run) for part, o in outcomes.items()}
+    return runs if checked.by else runs[""]
 
 
 @with_checked_keywords

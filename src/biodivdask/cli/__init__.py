@@ -10,7 +10,7 @@ import threading
 from collections.abc import Sequence
 from importlib import import_module
 
-from ..errors import InputError, RunError
+from ..errors import Doubt, InputError, RunError
 
 # Each is the function of its name in one of this package's modules.
 COMMANDS = {
@@ -57,7 +57,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = getattr(import_module(f".{module}", __name__), name)
         command(parsers[name], rest)
     except (InputError, RunError) as error:
-        print(f"biodivdask: {str(error).strip()}", file=sys.stderr)
+        message = str(error)
+        if isinstance(error, Doubt) and module != "studies":  # whose settings are in their files
+            message = error.ending_in("run", ["biodivdask", *arguments])
+        print(f"biodivdask: {message.rstrip()}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         print("\nStopped. The same command continues from the finished work.", file=sys.stderr)

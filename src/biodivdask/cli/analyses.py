@@ -36,7 +36,9 @@ def predict(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     from ..analyses.prediction.api import publish_prediction
 
     folding, resources = settings(Folding, options), settings(Resources, options)
-    show(publish_prediction(study, options.store, options.run, folding, resources), "Prediction")
+    show(
+        publish_prediction(study, options.store, options.run, folding, resources), kind="Prediction"
+    )
 
 
 def _method(
@@ -47,19 +49,22 @@ def _method(
 ) -> None:
     add_store(parser)
     add_flags(parser, *sections.values(), resources)
-    show(analyse(*parse_study(parser, arguments, sections)))
+    parser.add_argument("--by", metavar="COL", help=Study.model_fields["by"].description)
+    show(*analyse(*parse_study(parser, arguments, sections)))
 
 
-def analyse(study: Study, options: Namespace) -> str:
+def analyse(study: Study, options: Namespace) -> list[str]:
     prepare_workers()
     from ..pipeline import run_pipeline
     from ..progress import Progress
 
-    return run_pipeline(study, settings(Resources, options), Progress(), processes=True).path
+    outcomes = run_pipeline(study, settings(Resources, options), Progress(), processes=True)
+    return [outcome.path for outcome in outcomes.values()]
 
 
-def show(path: Location, kind: str = "Run") -> None:
+def show(*paths: Location, kind: str = "Run") -> None:
     from ..report.summary import summarise
     from ..store.runs import open_published
 
-    print(f"{summarise(open_published(locate(path)))}\n\n{kind}: {path}")
+    texts = (f"{summarise(open_published(locate(path)))}\n\n{kind}: {path}" for path in paths)
+    print(*texts, sep="\n\n\n")

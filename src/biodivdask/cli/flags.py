@@ -7,6 +7,8 @@ from ..readers.settings import Coverage, DataMart, FiaFilter, Filters, TableLayo
 from ..settings import Settings
 from ..study import Study
 
+_ACTIONS = {"where": "append"}
+
 
 def add_flags(
     parser: argparse.ArgumentParser, *models: type[Settings], taken: Container[str] = ()
@@ -23,7 +25,7 @@ def add_flags(
                 shown = f" (default: {field.default:g})"
             group.add_argument(
                 "--" + name.replace("_", "-"),
-                action="store_true" if field.annotation is bool else "store",
+                action="store_true" if field.annotation is bool else _ACTIONS.get(name, "store"),
                 default=argparse.SUPPRESS,
                 required=field.is_required(),
                 help=f"{field.description}{shown}",
@@ -59,6 +61,7 @@ def parse_study(
     study = Study.checked(
         inputs=options.inputs,
         store=getattr(options, "store", None),
+        by=getattr(options, "by", None),
         **dict(settings(Coverage, options)),
         **dict(settings(Filters, options)),
         **dict(settings(DataMart, options)),

@@ -37,11 +37,12 @@ def run(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     elif options.prefect:
         from ..flows.serve import run_flow
 
-        show(run_flow(study, settings(Resources, options), server))
+        paths = run_flow(study, settings(Resources, options), server)
+        show(*paths.values() if isinstance(paths, dict) else [paths])
     elif server != Server():
         raise InputError("--server-folder and --port need --prefect.")
     else:
-        show(analyse(study, options))
+        show(*analyse(study, options))
 
 
 def schedule(parser: ArgumentParser, arguments: Sequence[str]) -> None:
@@ -76,7 +77,7 @@ def simulate(parser: ArgumentParser, arguments: Sequence[str]) -> None:
         path = run_flow(study, resources, settings(Server, options))
     else:
         path = str(run_simulation(study, resources, Progress(), processes=True))
-    show(path, "Simulation")
+    show(path, kind="Simulation")
 
 
 def demo(parser: ArgumentParser, arguments: Sequence[str]) -> None:
@@ -98,6 +99,6 @@ def demo(parser: ArgumentParser, arguments: Sequence[str]) -> None:
         raise InputError("The demo writes its data beside its results, so it needs a folder.")
     written = write_demo(store.root, seed)
     print(f"{written.truth}\n")
-    path = analyse(read_study(written.study, store=store.root), options)
+    [path] = analyse(read_study(written.study, store=store.root), options)
     show(path)
     print(f"Report: {write_report(path)}")

@@ -107,6 +107,25 @@ def without_nan(counts: sparse.csr_array) -> sparse.csr_array:
     return seen
 
 
+def summed(cells: sparse.coo_array) -> sparse.csr_array:
+    """Repeated cells are added up. One is not surveyed only if nothing was recorded in it."""
+    counts = cells.tocsr()
+    if counts.nnz < cells.nnz and np.isnan(counts.data).any():
+        seen = sparse.csr_array((np.nan_to_num(cells.data), cells.coords), cells.shape)
+        counts.data = np.where(seen.data > 0, seen.data, counts.data)
+    return counts
+
+
+def pooled(
+    counts: sparse.csr_array, plot_at: np.ndarray, species_at: np.ndarray
+) -> sparse.csr_array:
+    """Abundances are added up, but presence stays presence."""
+    shape, cells = (plot_at.max() + 1, species_at.max(initial=-1) + 1), counts.tocoo()
+    places = plot_at[cells.row], species_at[cells.col]
+    total = summed(sparse.coo_array((cells.data, places), shape))
+    return total.sign() if np.isin(np.nan_to_num(cells.data), (0, 1)).all() else total
+
+
 def require_unique(labels: Iterable[object], what: str, advice: str = "") -> None:
     index = pd.Index(labels)
     if len(pd.unique(index.array)) < len(index):  # has_duplicates is slow on Arrow's text

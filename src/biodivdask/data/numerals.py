@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..errors import InputError
+
 MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>"}
 _PLAIN = r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[iI]nf)"
 
@@ -50,11 +52,41 @@ def _decimal_mark(words: pd.Series) -> str | None:
     return "," if comma else "."
 
 
+def as_dates(words: pd.Series, column: str) -> pd.Series:
+    """With the year first; or last, if the days show which of the others is the month."""
+    given = words.mask(words.str.lower().isin(MISSING)).str.replace(
+        r"^(\d+)[./](\d+)[./]", r"\1-\2-", regex=True
+    )
+    # The day is that of the place where it was written down.
+    given = given.str.replace(r"(:\d\d(\.\d+)?)(Z|[-+]\d\d:?\d\d)$", r"\1", regex=True)
+    spellings = "ISO8601", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d %b %Y"
+    readings = [pd.to_datetime(given, format=each, errors="coerce") for each in spellings]
+    whole = [dates for dates in readings if dates.count() == given.count()]
+    if not whole:
+        best = max(readings, key=lambda dates: dates.count())
+        fault = (
+            f"holds {words[best.isna() & given.notna()].iloc[0]!r}, which is no date like the rest"
+        )
+    elif all(dates.equals(whole[0]) for dates in whole):
+        return whole[0]
+    else:
+        fault = "does not show which number is the day"
+    raise InputError(f"Column {column!r} {fault}. Write its dates as 2020-06-30.")
+
+
 def may_be_thousands(words: pd.Series) -> pd.Series:
     """Among 3 and 12, and no other decimals, "1.000" may be one or a thousand."""
     pointed = words.str.fullmatch(_in_thousands(r"\."))
     whole = words.str.fullmatch(r"[1-9]\d*").any()
     return pointed & bool(pointed.any() and whole and not _decimal_mark(words))
+
+
+def stray_codes(values: np.ndarray) -> list[str]:
+    """Such as 999 or 9999, where they lie far above all other values."""
+    is_code = np.isin(values, [10**digits - 1 for digits in range(3, 10)])
+    others = values[~is_code & (values > 0)]
+    far = values[is_code & (values > 3 * others.max(initial=0))] if len(others) else []
+    return [f"{code:.0f}" for code in np.unique(far)]
 
 
 def is_declared(words: pd.Series, codes: Collection[str], decimal: str | None) -> pd.Series:

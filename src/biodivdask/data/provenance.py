@@ -9,15 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
+from scipy import sparse
 
 from ..errors import some
-from .dataset import shape_of, text
+from .dataset import shape_of, sparse_counts, text, without_nan
 
 LEFT_OUT = {  # the coordinates that keep the labels
     "empty_plot": "Empty plots",
     "absent_species": "Species that never occur",
     "rare_species": "Rare species",
     "small_plot": "Small plots",
+    "unbinned_plot": "Plots with no value to bin by",
+    "parent_taxon": "Taxa that include others",
     "unjoined_plot": "Plots with no row in the joined table (kept, without its values)",
 }
 _AS_JSON = {"input_hashes", "read_with", "read_shape", "unrecorded"}
@@ -86,5 +89,26 @@ def leave_out(data: xr.Dataset, dim: str, kept: np.ndarray, listed: str, reason:
     if kept.all():
         return data
     labels = text(data[dim].values[~kept])
-    data = data.isel({dim: kept}).assign_coords({listed: labels})
-    return with_notes(data, f"{reason} left out: {len(labels):,} ({some(labels)}).")
+    return narrowed(data, dim, kept, reason).assign_coords({listed: labels})
+
+
+def narrowed(data: xr.Dataset, dim: str, kept: np.ndarray, reason: str) -> xr.Dataset:
+    """With a note of the others, and of what they held."""
+    others = data["counts"].isel({dim: ~kept}).to_dataset()
+    total = without_nan(sparse_counts(others)).sum() if others["counts"].size else 0
+    listed = f"{others.sizes[dim]:,} ({some(others[dim].values)})" if (~kept).any() else "0"
+    return with_notes(data.isel({dim: kept}), f"{reason} left out: {listed}{with_total(total)}.")
+
+
+def with_total(total: float) -> str:
+    """Every individual that is read and not kept is in one of these."""
+    return f", with a total of {total:,.12g}" if total else ""
+
+
+def reduced_note(before: sparse.csr_array, after: sparse.csr_array) -> str:
+    """Where abundances were reduced to presence."""
+    lost = without_nan(before).sum() - without_nan(after).sum()
+    is_lost = lost > 1e-9 * without_nan(before).sum()
+    return (
+        f"Left out beyond the presence of a species in a plot{with_total(lost)}." if is_lost else ""
+    )

@@ -10,6 +10,7 @@ from ..errors import InputError, some
 from .numerals import MISSING, as_numbers
 from .provenance import provenance_of
 
+COLUMN = "column"  # the attribute of a variable that could not keep its column's name
 _MISSING_CODE = r"-99+\.(0|9+)"
 _LARGEST = 1e100  # its square must still be a number
 
@@ -28,13 +29,20 @@ def plot_variable_names(data: xr.Dataset) -> list[str]:
 
 
 def variables_like(data: xr.Dataset, name: str) -> list[str]:
-    name, known = variable_name(name.strip()), ["plot", *plot_variable_names(data)]
-    return [name] if name in known else [each for each in known if same_name(each, name)]
+    """By the name of its column, or its own; exactly, or else in another letter case."""
+    name, known = name.strip(), ["plot", *plot_variable_names(data)]
+    of_column = [each for each in known if data[each].attrs.get(COLUMN) == name]
+    if of_column or variable_name(name) in known:
+        return of_column[:1] or [variable_name(name)]
+    columns = {each: data[each].attrs.get(COLUMN, each) for each in known}
+    alike = [each for each in known if same_name(variable_name(columns[each]), variable_name(name))]
+    return alike[-1:] if alike[:1] == ["plot"] else alike
 
 
 def variables_of_column(data: xr.Dataset, name: str) -> list[str]:
-    """The reader renames a column called "plot", since that is the name of the labels."""
-    return variables_like(data, f"{name}_") or variables_like(data, name)
+    """Some stored runs have a column "plot" as `plot_`, with nothing else to say so."""
+    renamed = variables_like(data, f"{name}_") if same_name(name, "plot") else []
+    return renamed or variables_like(data, name)
 
 
 def per_plot(data: xr.Dataset, name: str) -> xr.DataArray:

@@ -18,8 +18,8 @@ from .workers import RESIDENT, USABLE
 BYTES_OF_A_PLOT = 400  # in a run's data
 
 
-def dry_run(plan: Plan, store: Store, cluster: Cluster) -> str:
-    if same_run(list(published(store).values()), plan.record()["fingerprint"]):
+def dry_run(plan: Plan, store: Store, cluster: Cluster, study: str | None = None) -> str:
+    if same_run(list(published(store).values()), plan.record()["fingerprint"], study):
         return UNCHANGED
     results = ResultFiles(store)
     steps = [step for stage in plan.stages for step in stage.steps(results)]

@@ -34,7 +34,7 @@ from .simulation import simulate
 from .study import analyse
 
 
-def run_flow(study: Study | Simulation, resources: Resources, server: Server) -> str:
+def run_flow(study: Study | Simulation, resources: Resources, server: Server) -> Any:
     """Someone is watching, so an outage ends the command, and its error is printed once."""
     name = _deployment_name(study)
     for handler in logging.getLogger().handlers + logging.getLogger("prefect.flow_runs").handlers:

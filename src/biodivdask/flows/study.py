@@ -30,6 +30,8 @@ def analyse(
 ) -> Any:
     """Fetch, read, fit, publish and report a study, and give the path of its run.
 
+    A study with `by` gives a dict of them.
+
     Args:
         study: A TOML file, which is read anew at every run; or its settings.
         resources: Where to compute, in place of the study's own cluster.
@@ -41,13 +43,16 @@ def analyse(
     if isinstance(study, Path):
         study = read_study(study.expanduser())
     progress = FlowProgress(retries, retry_minutes)
-    outcome = progress.outlasting_outages(
+    outcomes = progress.outlasting_outages(
         partial(run_pipeline, study, resources or Resources(), progress, processes, time.time())
     )
-    progress.outlasting_outages(partial(_report_if_due, outcome, report, progress))
-    if not outcome.new:
-        return Completed(name="Unchanged", message=UNCHANGED, data=outcome.path)
-    return Completed(message=f"Published {outcome.path}", data=outcome.path)
+    for outcome in outcomes.values():
+        progress.outlasting_outages(partial(_report_if_due, outcome, report, progress))
+    paths = {part: outcome.path for part, outcome in outcomes.items()}
+    result = paths if study.by else paths[""]
+    if not (new := [outcome.path for outcome in outcomes.values() if outcome.new]):
+        return Completed(name="Unchanged", message=UNCHANGED, data=result)
+    return Completed(message=f"Published {', '.join(new)}", data=result)
 
 
 def _report_if_due(outcome: Outcome, with_page: bool, progress: FlowProgress) -> None:

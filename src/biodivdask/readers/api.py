@@ -12,12 +12,13 @@ import xarray as xr
 from ..errors import InputError
 from ..locations import Location
 from ..progress import Progress
-from ..settings import GivenIntegers, GivenNames, GivenYears, with_checked_keywords
+from ..settings import GivenConditions, GivenIntegers, GivenNames, GivenYears, with_checked_keywords
 from .fetch import local_files
 from .fia.read import read_release
 from .fia.states import states_named
 from .fia.tables import find_tables
 from .filters import filtered
+from .selecting import arranged
 from .settings import DATAMART, Coverage, DataMart, FiaFilter, Filters, TableLayout
 from .tables.read import read_layout
 from .unsurveyed import with_unsurveyed
@@ -32,7 +33,7 @@ def read_table(
     unsurveyed: GivenUnsurveyed = (),
     *,
     plot: GivenNames = (),
-    species: str | None = None,
+    species: GivenNames | None = (),
     count: str | None = None,
     metadata: GivenNames = (),
     transpose: bool = False,
@@ -49,8 +50,13 @@ def read_table(
     drop: GivenNames = (),
     merge: GivenNames = (),
     individuals: bool = False,
+    scale: str | None = None,
     missing: GivenNames = (),
-    blank: Literal["missing", "zero"] | None = None,
+    blank: Literal["missing", "zero", "present"] | None = None,
+    where: GivenConditions = (),
+    bin: GivenNames = (),
+    taxonomy: Location | None = None,
+    rank: str | None = None,
     synonyms: GivenSynonyms = None,
     min_plots: int = 0,
     min_total: float = 0,
@@ -61,17 +67,18 @@ def read_table(
     each species of a plot, or for each individual. Several names are a list, or "a,b".
 
     Args:
-        source: Delimited text (compressed or not), a workbook, a Parquet file or a DataFrame.
+        source: Delimited text (compressed or not), a workbook, Parquet, BIOM, a file of R, a
+            Darwin Core archive or a DataFrame.
         unsurveyed: Species that were not looked for; for some plots only, a CSV file or
             `{"survey": {"B": ["oak"]}}`.
         plot: The columns that name a plot. By default, the first.
-        species: A long table's column of species.
-        count: A long table's column of counts.
+        species: A long table's columns that name a species.
+        count: A long table's column of counts, or "none".
         metadata: The columns that describe the plots.
         transpose: Whether species are in rows, and plots in columns.
         members: The column that lists each plot's species in one cell.
         separator: The mark between those members. By default, the one that is found.
-        sheet: The sheet to read, of a workbook that has several.
+        sheet: The sheet to read, of a workbook; or the table, of a file of R.
         header: The row of the header, from 1. By default, the one below any title.
         encoding: Such as "cp1250". By default UTF-8, UTF-16 or Windows-1252.
         decimal: The decimal mark, where the numbers do not show it.
@@ -82,8 +89,13 @@ def read_table(
         drop: Columns, plots, species or "row 7" to leave out.
         merge: Plots or species whose repeats and spellings are added up; or "all".
         individuals: Whether the values are counts, though they look like cover.
+        scale: Of cover classes: "braun-blanquet", "domin", or such as "a=5,b=25".
         missing: Codes for no value, such as "NA,-9999".
-        blank: Whether an empty cell was not surveyed, or absent.
+        blank: Whether an empty cell was not surveyed, absent, or present but not counted.
+        where: Conditions such as "year>=2010" and "soil=sand,loam", or `{"soil": "sand"}`.
+        bin: Add plots up into bins, such as "lat=0.5,lon=0.5" or "site,date=month".
+        taxonomy: A table of the species' higher ranks.
+        rank: Add species up by this, such as "genus".
         synonyms: Names and their accepted names, as a mapping or a table of two columns.
         min_plots: Leave out species that are in fewer plots.
         min_total: Then leave out plots with a smaller total.
@@ -95,8 +107,8 @@ def read_table(
         )
     frame = given.pop("join") if isinstance(join, pd.DataFrame) else None
     coverage, filters = Coverage.among(given), Filters.among(given)
-    data = read_layout(source, TableLayout.among(given), synonyms=filters.synonyms, second=frame)
-    return filtered(with_unsurveyed([data], coverage), filters)[0]
+    data = read_layout(source, TableLayout.among(given), filters, second=frame)
+    return _refined(data, coverage, filters)
 
 
 @with_checked_keywords
@@ -111,6 +123,10 @@ def read_fia(
     designs: GivenIntegers = (1,),
     abundance: Literal["stems", "basal_area", "biomass"] = "stems",
     unsurveyed: GivenUnsurveyed = (),
+    where: GivenConditions = (),
+    bin: GivenNames = (),
+    taxonomy: Location | None = None,
+    rank: str | None = None,
     synonyms: GivenSynonyms = None,
     min_plots: int = 0,
     min_total: float = 0,
@@ -134,6 +150,10 @@ def read_fia(
         designs: The plot designs, by DESIGNCD.
         abundance: What `counts` holds: trees, basal area in m2/ha, or biomass in Mg/ha.
         unsurveyed: As in `read_table`, by code or name.
+        where: As in `read_table`.
+        bin: As in `read_table`.
+        taxonomy: As in `read_table`.
+        rank: As in `read_table`.
         synonyms: As in `read_table`, by code.
         min_plots: Leave out species that are in fewer plots.
         min_total: Then leave out plots with a smaller total of that abundance.
@@ -149,7 +169,7 @@ def read_fia(
     )
     with find_tables(paths) as release:
         data = read_release(release, rules, filters.synonyms)
-    return filtered(with_unsurveyed([data], coverage), filters)[0]
+    return _refined(data, coverage, filters)
 
 
 @with_checked_keywords
@@ -172,3 +192,7 @@ def fetch_fia(
     settings = DataMart.among(locals())
     sources = [f"fia:{state}" for state in states_named(states)]
     return local_files(sources, settings, Progress(progress), time.time())
+
+
+def _refined(data: xr.Dataset, coverage: Coverage, filters: Filters) -> xr.Dataset:
+    return filtered([arranged(with_unsurveyed([data], coverage)[0], filters)], filters)[0]

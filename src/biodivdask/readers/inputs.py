@@ -19,8 +19,8 @@ from .fia.read import read_release
 from .fia.states import is_download
 from .fia.tables import Release, find_tables, looks_like_fia
 from .filters import filtered
-from .settings import Inputs, TableLayout
-from .tables.names import Synonyms
+from .selecting import arranged
+from .settings import Filters, Inputs, TableLayout
 from .tables.read import read_layout
 from .unsurveyed import with_unsurveyed
 from .windows import split_by_year
@@ -53,7 +53,7 @@ def as_dataset(data: Data, *sections: Section) -> xr.Dataset:
             counts.sum_duplicates()
             return with_provenance(from_matrix(counts, *map(range, counts.shape)), numbered=True)
         case pd.DataFrame():
-            return _read_table(data, TableLayout(), None, sections)
+            return _read_table(data, TableLayout(), Filters(), sections)
         case str() | os.PathLike():
             return read_inputs(Inputs.checked(inputs=data), sections)[-1]
     raise InputError(
@@ -70,28 +70,34 @@ def as_surveys(data: Data, *sections: Section) -> list[xr.Dataset]:
 
 
 def read_inputs(
+    inputs: Inputs, sections: Collection[Section] = (), if_present: Sequence[str] = ()
+) -> list[xr.Dataset]:
+    """The data to fit, after its baseline if a section asks for one."""
+    return filtered(read_surveys(inputs, sections, if_present=if_present), inputs)
+
+
+def read_surveys(
     inputs: Inputs,
     sections: Collection[Section] = (),
     paths: list[Path] | None = None,
     prepare: Callable[[Release], Release] = lambda release: release,
+    wanted: Sequence[str] = (),
     if_present: Sequence[str] = (),
 ) -> list[xr.Dataset]:
-    """The data to fit, after its baseline if a section asks for one. `paths` are as fetched.
+    """Likewise, but with their rare species and small plots. `paths` are as fetched.
 
-    Columns of a table that are named `if_present` are no species.
+    Columns of a table that are `wanted`, or named `if_present`, are no species.
     """
     paths, windows = paths or fetch_inputs(inputs, Progress()), _windows_of(sections)
     if len(paths) > 1 or looks_like_fia(paths[0]):
         _refuse(inputs.table, "tables, but the input is read as FIA data")
         with find_tables(paths) as release:
             surveys = with_unsurveyed(_read_fia(prepare(release), inputs, windows), inputs)
-    else:
-        _refuse(inputs.fia, "FIA data, but the input is a table")
-        table = _read_table(paths[0], inputs.table, inputs.synonyms, sections, if_present)
-        surveys = with_unsurveyed([table], inputs)
-        if windows:
-            surveys = split_by_year(surveys[0], windows)
-    return filtered(surveys, inputs)
+        return [arranged(data, inputs) for data in surveys]
+    _refuse(inputs.fia, "FIA data, but the input is a table")
+    table = _read_table(paths[0], inputs.table, inputs, sections, wanted, if_present)
+    table = arranged(with_unsurveyed([table], inputs)[0], inputs)
+    return split_by_year(table, windows) if windows else [table]
 
 
 def fetch_inputs(inputs: Inputs, progress: Progress, since: float | None = None) -> list[Path]:
@@ -120,14 +126,15 @@ def _read_fia(release: Release, inputs: Inputs, windows: Windows | None) -> list
 def _read_table(
     source: Path | pd.DataFrame,
     layout: TableLayout,
-    synonyms: Synonyms,
+    filters: Filters,
     sections: Collection[Section],
+    wanted: Sequence[str] = (),
     if_present: Sequence[str] = (),
 ) -> xr.Dataset:
-    wanted = [column for section in sections for column in section.columns()]
+    wanted = [*wanted, *(column for section in sections for column in section.columns())]
     windows = _windows_of(sections)
     time = windows.time if windows else None
-    return read_layout(source, layout, wanted, time, synonyms, if_present=if_present)
+    return read_layout(source, layout, filters, wanted, time, if_present=if_present)
 
 
 def _refuse(settings: Settings, reason: str) -> None:

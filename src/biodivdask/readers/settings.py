@@ -6,7 +6,17 @@ from typing import Literal, Self
 from pydantic import Field, field_serializer, field_validator, model_validator
 
 from ..locations import without_login
-from ..settings import Address, Integers, Names, Partition, Paths, Settings, Unsurveyed, Years
+from ..settings import (
+    Address,
+    Conditions,
+    Integers,
+    Names,
+    Partition,
+    Paths,
+    Settings,
+    Unsurveyed,
+    Years,
+)
 
 DATAMART = "https://apps.fs.usda.gov/fia/datamart"
 MACROPLOT_DESIGNS = {501, 502}
@@ -76,15 +86,17 @@ class TableLayout(Settings):
     """Table input"""
 
     plot: Names = Field(default=(), description="columns that name a plot (default: the first)")
-    species: str | None = Field(default=None, description="in a long table, the species column")
-    count: str | None = Field(default=None, description="in a long table, the count column")
+    species: Names = Field(default=(), description="in a long table, the species columns")
+    count: str | None = Field(
+        default=None, description="in a long table, the count column, or none"
+    )
     metadata: Names = Field(default=(), description="columns that describe the plots")
     transpose: bool = Field(default=False, description="species are in rows and plots in columns")
     members: str | None = Field(default=None, description="column that lists a plot's species")
     separator: str | None = Field(
         default=None, description="between those members (default: the one that is found)"
     )
-    sheet: str | None = Field(default=None, description="of a workbook that has several")
+    sheet: str | None = Field(default=None, description="of a workbook, or the table of an R file")
     header: int | None = Field(
         default=None, ge=1, le=100, description="row of the header (default: below any title)"
     )
@@ -110,11 +122,19 @@ class TableLayout(Settings):
     individuals: bool = Field(
         default=False, description="the values are counts, though they look like cover"
     )
-    missing: Names = Field(default=(), description="codes for no value, such as NA,-9999")
-    blank: Literal["missing", "zero"] | None = Field(
-        default=None,
-        description="missing or zero: whether an empty cell was not surveyed, or absent",
+    scale: str | None = Field(
+        default=None, description="of cover classes: braun-blanquet, domin, or such as a=5,b=25"
     )
+    missing: Names = Field(default=(), description="codes for no value, such as NA,-9999")
+    blank: Literal["missing", "zero", "present"] | None = Field(
+        default=None,
+        description="what an empty cell is: missing (not surveyed), zero, or present (uncounted)",
+    )
+
+    @field_validator("species", mode="before")
+    @classmethod
+    def _none_is_no_column(cls, given: object) -> object:
+        return () if given is None else given
 
     @field_validator("encoding")
     @classmethod
@@ -129,6 +149,14 @@ class TableLayout(Settings):
 class Filters(Settings):
     """Species and plots"""
 
+    where: Conditions = Field(
+        default=(), description="keep what meets COL=A,B or COL>=5; once for each"
+    )
+    bin: Names = Field(
+        default=(), description="add plots up into bins, such as lat=0.5,lon=0.5 or site,date=month"
+    )
+    taxonomy: Path | None = Field(default=None, description="table of the species' higher ranks")
+    rank: str | None = Field(default=None, description="add species up by this, such as genus")
     synonyms: Partition = Field(default=None, description="table of names and their accepted names")
     min_plots: int = Field(default=0, ge=0, description="leave out species that are in fewer plots")
     min_total: float = Field(

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ..data.dataset import counts_variable, sparse_counts, text
 from ..data.headings import names_species
-from ..data.provenance import as_read, with_notes, with_provenance
+from ..data.provenance import as_read, with_notes, with_provenance, with_total
 from ..data.species import species_positions
 from ..data.variables import per_plot
 from ..errors import InputError, some
@@ -94,8 +94,5 @@ def _marked(data: xr.Dataset, plots: list[np.ndarray], species: list[Sequence[st
     data = data.assign(counts=counts_variable(counts + missing))
     data["counts"].attrs = attrs
     if missing.nnz and (ignored := np.nansum(counts[missing.tocoo().coords])):
-        note = f"Individuals of species that were not surveyed, and so ignored: {ignored:,.0f}."
-        if units := attrs.get("units"):
-            note = f"Species that were not surveyed, and so ignored: {ignored:,.4g} {units} in all."
-        data = with_notes(data, note)
+        data = with_notes(data, f"Records left out as not surveyed{with_total(ignored)}.")
     return with_provenance(data, unrecorded=added)

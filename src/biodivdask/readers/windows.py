@@ -1,8 +1,10 @@
 """Two surveys out of one table, by year."""
 
+import numpy as np
 import xarray as xr
 
-from ..data.provenance import as_read, provenance_of, with_notes
+from ..data.dataset import sparse_counts, without_nan
+from ..data.provenance import as_read, provenance_of, with_notes, with_total
 from ..data.variables import numbers, per_plot
 from ..errors import InputError
 from ..settings import Windows
@@ -20,14 +22,15 @@ def split_by_year(data: xr.Dataset, settings: Windows) -> list[xr.Dataset]:
     year, windows = numbers(per_plot(data, settings.time).to_series()), []
     if year.isna().any():
         raise InputError(f"Plot {year.isna().idxmax()!r} has no {settings.time}.")
+    totals = without_nan(sparse_counts(data)).sum(axis=1)
     for first, last in settings.baseline, settings.years:
         if not (within := ((first <= year) & (year < last + 1)).to_numpy()).any():
             raise InputError(
                 f"No plot was visited in {first}-{last}. The years run from {year.min():g} to "
                 f"{year.max():g}."
             )
-        window = with_notes(
-            data.isel(plot=within), f"Plots from {first} to {last}: {within.sum():,}."
-        )
+        others = f"Of other years: {np.sum(~within):,}{with_total(totals[~within].sum())}."
+        note = f"Plots from {first} to {last}: {within.sum():,}. {others}"
+        window = with_notes(data.isel(plot=within), note)
         windows.append(as_read(window))
     return windows

@@ -151,6 +151,17 @@ def _account(data: xr.Dataset, kept: KeptVisits) -> list[str]:
         f"({states}, {year.min()}-{year.max()}). Dropped:",
         *(f"{count:>9,}  {rule}" for rule, count in kept.dropped.items()),
     ]
+    left_out = dict(kept.trees_read)
+    rows, counted = left_out.pop("all"), int(kept.trees["visit"].isin(kept.visits.index).sum())
+    left_out["others of dropped visits"] = rows - counted - sum(left_out.values())
+    reasons = ", ".join(f"{count:,} {why}" for why, count in left_out.items() if count)
+    notes.append(
+        f"Counted {counted:,} of {rows:,} trees.{f' Left out: {reasons}.' if reasons else ''}"
+    )
+    if kept.unknown:
+        notes.append(
+            f"Visits that PLOT lacks: {len(kept.unknown):,} ({some(sorted(kept.unknown))})."
+        )
     if units := UNITS.get(kept.rules.abundance):
         notes.append(f"The abundance is {kept.rules.abundance.replace('_', ' ')}, in {units}.")
     if lost := kept.states - set(kept.visits["STATECD"]):

@@ -19,9 +19,10 @@ import pyarrow.parquet as pq
 
 from ...errors import InputError
 from ...locations import is_remote
-from ..files.archives import open_archive, open_bytes
+from ..files.archives import DARWIN_CORE, open_archive, open_bytes
 from ..files.delimited import Delimited, Opener, reading
 from ..files.hashes import file_hash
+from .states import STATES
 
 SURVEY_TABLES = ("PLOT", "COND", "TREE")
 REFERENCE_TABLES = ("REF_SPECIES", "REF_FOREST_TYPE")
@@ -186,6 +187,8 @@ def looks_like_fia(path: Path) -> bool:
     if path.suffix.lower() == ".zip":
         with reading(path), ExitStack() as opened:
             files = open_archive(path, opened)[1]
+    if DARWIN_CORE in files:
+        return False
     file = PurePosixPath(files[0] if len(files) == 1 else "")
     named = _CSV_NAME.fullmatch(file.name.upper())
     return len(files) != 1 or file.suffix.lower() in SQLITE_SUFFIXES or bool(named and named[1])
@@ -214,6 +217,7 @@ def find_tables(paths: Sequence[Path]) -> Iterator[Release]:
         for file in {file.resolve(): file for file in files if file.is_file()}.values():
             with reading(file):
                 found = [] if file.name.startswith("._") else list(_tables_in(file, opened))
+            found = [table for table in found if file in paths or not _is_stray(table)]
             if file in paths and not found:
                 raise InputError(
                     f"{file} holds no FIA table. Tables are known by name, such as RI_PLOT.csv, "
@@ -230,6 +234,15 @@ def find_tables(paths: Sequence[Path]) -> Iterator[Release]:
         threads, read = ThreadPoolExecutor(), dict.fromkeys(table.path for table in used)
         opened.callback(threads.shutdown, cancel_futures=True)
         yield Release(tables, {path: threads.submit(file_hash, path) for path in read})
+
+
+def _is_stray(table: Table) -> bool:
+    """Such as my_tree.csv, which is of no state and has none of the columns."""
+    is_named = table.region in {*STATES.values(), "ENTIRE"} or not isinstance(table, _CsvTable)
+    try:
+        return not is_named and set(REQUIRED[table.kind]).isdisjoint(table.columns)
+    except InputError:
+        return bool(table.region)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The paper's filter: which plot visits are kept, and which of their trees are counted."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,11 +10,12 @@ import pyarrow.compute as pc
 
 from ...data.dataset import require_unique
 from ...errors import InputError
-from ..settings import FiaFilter
+from ..settings import MACROPLOT_DESIGNS, FiaFilter
 from .tables import LOCATION, OPTIONAL, REQUIRED, Table, schema_of
 from .years import latest_window
 
 OFF_PANEL = 9999
+MOST_UNKNOWN = 0.01  # visits of the other tables, as a share of those in PLOT
 SUBPLOT_DIAMETER, SUBPLOT_TREES_PER_ACRE = 5.0, 6.018046
 METRES_PER_INCH = 0.0254
 
@@ -33,9 +35,15 @@ class KeptVisits:
         self.visits = self._read_visits()
         if rules.years == "latest" and (on_panel := self.visits["INVYR"] != OFF_PANEL).any():
             rules = rules.model_copy(update={"years": latest_window(self.visits[on_panel])})
+        designs = set(self.visits["DESIGNCD"])
+        if rules.designs == (1,) and 1 not in designs and designs & MACROPLOT_DESIGNS:
+            rules = rules.model_copy(update={"designs": tuple(sorted(MACROPLOT_DESIGNS))})
+        self._known, self.unknown = pd.Index(self.visits["CN"], dtype=object), set[str]()
+        self.trees_read = Counter[str]()
         self.rules, self.states = rules, set(self.visits["STATECD"])
         self._select_visits()
         self.conditions, found = self._read("COND", OPTIONAL["COND"])
+        self._require_whole_plot_table()
         self._select_forested(found)
         self.releases_differ = len({frozenset(table.columns) for table in tables["TREE"]}) > 1
         # Releases that predate DRYBIO_AG use other equations, so they never stand in for it.
@@ -64,7 +72,7 @@ class KeptVisits:
             pounds = trees["CARBON_AG"]
         else:
             pounds = trees[self.mass_column] * (2 if self.mass_column == "CARBON_AG" else 1)
-        return pounds * trees["TPA_UNADJ"]
+        return pounds.where(pounds > 0) * trees["TPA_UNADJ"]  # 0 stands for not estimated
 
     def _in_window(self) -> pd.DataFrame:
         return self.visits[~self.visits["earlier"]]
@@ -109,7 +117,11 @@ class KeptVisits:
             for batch in table.batches(columns):
                 # Each key is looked up once, not once for each of its trees.
                 encoded = batch["PLT_CN"].combine_chunks().dictionary_encode(null_encoding="encode")
-                position = keys.get_indexer(encoded.dictionary.to_numpy(zero_copy_only=False))
+                distinct = encoded.dictionary.to_numpy(zero_copy_only=False)
+                position = keys.get_indexer(distinct)
+                self.unknown |= set(distinct[self._known.get_indexer(distinct) < 0]) - {"", None}
+                if kind == "TREE":
+                    self.trees_read["all"] += batch["SPCD"].length() - batch["SPCD"].null_count
                 found.iloc[position[position >= 0]] = True
                 position = position[encoded.indices.to_numpy()]
                 batch = (
@@ -117,6 +129,8 @@ class KeptVisits:
                     .append_column("visit", pa.array(self.visits.index.to_numpy()[position]))
                     .filter(position >= 0)
                 )
+                if kind == "TREE":
+                    self._count_uncounted(batch, wanted)
                 parts.append(batch if wanted is None else batch.filter(wanted))
             if not parts:
                 raise InputError(f"{table.name} has no rows.")
@@ -129,6 +143,23 @@ class KeptVisits:
             seen.append(found)
         _require_apart(self._tables[kind], [self.visits["CN"][found] for found in seen])
         return pd.concat(files, ignore_index=True), pd.concat(seen, axis=1).any(axis=1)
+
+    def _count_uncounted(self, trees: pa.Table, counted: pc.Expression) -> None:
+        own = ~self.visits["earlier"].loc[trees["visit"].to_numpy()].to_numpy()
+        trees = trees.select(["STATUSCD", "DIA"]).filter(own)
+        live = trees.filter(pc.field("STATUSCD") == 1)
+        unmeasured = live["DIA"].null_count
+        self.trees_read["dead or gone"] += len(trees) - len(live)
+        self.trees_read["live but with no diameter"] += unmeasured
+        self.trees_read["of another size"] += len(live) - unmeasured - len(live.filter(counted))
+
+    def _require_whole_plot_table(self) -> None:
+        """One that was cut at the end of a line reads without a fault."""
+        if len(self.unknown) > MOST_UNKNOWN * len(self._known):
+            raise InputError(
+                f"PLOT lacks {len(self.unknown):,} visits that COND has, such as "
+                f"{min(self.unknown)}. Was it cut short? To choose plots, use --where."
+            )
 
     def _select_visits(self) -> None:
         year = self.visits["INVYR"]

@@ -12,6 +12,8 @@ from fsspec.utils import infer_compression
 from ...errors import InputError
 from ...limits import require_within
 
+DARWIN_CORE = "meta.xml"
+
 
 def open_archive(path: Path, opened: ExitStack) -> tuple[zipfile.ZipFile, list[str]]:
     """With its files, less those that macOS adds."""
@@ -21,6 +23,11 @@ def open_archive(path: Path, opened: ExitStack) -> tuple[zipfile.ZipFile, list[s
         raise InputError(f"{path} needs a password. Unpack it first.")
     files = [each.filename for each in archive.infolist() if not each.is_dir()]
     return archive, [name for name in files if not PurePosixPath(name).name.startswith(".")]
+
+
+def is_darwin_core(path: Path) -> bool:
+    with ExitStack() as opened:
+        return path.suffix.lower() == ".zip" and DARWIN_CORE in open_archive(path, opened)[1]
 
 
 @contextmanager

@@ -6,11 +6,11 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from itertools import islice
-from typing import IO
+from itertools import batched, islice
+from typing import IO, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -69,10 +69,15 @@ class Delimited:
             with opener() as raw, io.BufferedReader(raw) as file:  # type: ignore[type-var]
                 start = file.read(BLOCK_BYTES) + file.readline(16 * BLOCK_BYTES)
             text = decoded(start + b"\0" * (len(start) % 2), encoding)  # whole characters of UTF-16
+            if encoding and len(text.tried_encodings) > 1:
+                raise InputError(
+                    f"{name} is not text in {encoding}. Correct --encoding, or omit it."
+                )
             self.encoding = encoding or text.original_encoding or "utf-8"
             if "\0" in (sample := (text.unicode_markup or "").rstrip("\0").lstrip("\ufeff")):
                 raise UnicodeError
-            tables = {separator: _rows(sample, separator) for separator in SEPARATORS}
+            self._quoted = not _has_literal_quotes(sample)
+            tables = {mark: _rows(sample, mark, self._quoted) for mark in SEPARATORS}
         self.delimiter = max(SEPARATORS, key=lambda mark: _regularity(tables[mark][0], mark))
         rows, lines = tables[self.delimiter]
         width = _width(rows)
@@ -86,6 +91,9 @@ class Delimited:
         self._lines, self.columns = lines[self.header], rows[self.header]
         if not any(self.columns[width:]) and any(map(any, rows[self.header + 1 :])):
             self.columns = self.columns[:width]
+        # Some programs leave out a row's last cells if they are empty. One short row is a fault.
+        lengths = [len(row) for row in rows[self.header + 1 :] if sum(map(bool, row)) > 1]
+        self.is_ragged = sum(length < len(self.columns) for length in lengths) > 1
         self.decimal_commas = self.delimiter != "," and any(
             re.fullmatch(r"-?\d+,\d+", cell) for row in rows[self.header :] for cell in row[:300]
         )
@@ -99,6 +107,39 @@ class Delimited:
         self, types: Mapping[int, pa.DataType], block_bytes: int = BLOCK_BYTES
     ) -> Iterator[pa.RecordBatch]:
         """The columns at these positions, in this order. Text is never taken for missing."""
+        if len(types) == len(self.columns):
+            yield from self._unswallowed(self._parsed(types, block_bytes, _Lines()))
+            return
+        lines, rows = _Lines(), 0
+        for batch in self._parsed(types, block_bytes, lines):
+            rows += len(batch)
+            yield batch
+        if lines.count > self._lines + rows + len(self.blank_rows):  # some cell has a line break
+            deque(self.batches(dict.fromkeys(range(len(self.columns)), pa.string())), maxlen=0)
+
+    def padded_blocks(self, cells: int) -> Iterator[np.ndarray]:
+        """Text by column and row. It is slower than `batches`, but takes rows that are short."""
+        width, number = len(self.columns), self.header + 1
+        with reading(self.name), self._opener() as file:
+            lines = islice(io.TextIOWrapper(file, self.encoding, newline=""), self._lines, None)
+            reader = _reader(lines, self.delimiter, self._quoted)
+            for rows in batched(reader, max(1, cells // width), strict=False):
+                block = np.full((width, len(rows)), "", object)
+                has_breaks = reader.line_num > number - self.header - 1 + len(rows)
+                for place, row in enumerate(rows):
+                    hides = has_breaks and any("\n" in c and self.delimiter in c for c in row)
+                    if hides or any(row[width:]):
+                        raise InputError(
+                            f"Row {number + place + 1:,} of {self.name} has more cells than the "
+                            'header, or a quotation mark (") that is not closed there.'
+                        )
+                    block[: len(row), place] = row[:width]
+                number += len(rows)
+                yield block
+
+    def _parsed(
+        self, types: Mapping[int, pa.DataType], block_bytes: int, lines: _Lines
+    ) -> Iterator[pa.RecordBatch]:
         names = [str(position) for position in range(len(self.columns))]
         wanted = {names[position]: kind for position, kind in types.items()}
 
@@ -108,7 +149,7 @@ class Delimited:
 
         with reading(self.name, self.columns), self._opener() as file:
             yield from arrow_csv.open_csv(
-                file,
+                lines.of(file),
                 arrow_csv.ReadOptions(
                     column_names=names,
                     skip_rows=self._lines,
@@ -118,6 +159,7 @@ class Delimited:
                 ),
                 arrow_csv.ParseOptions(
                     delimiter=self.delimiter,
+                    quote_char='"' if self._quoted else False,
                     newlines_in_values=True,
                     ignore_empty_lines=False,
                     invalid_row_handler=on_misfit,
@@ -129,7 +171,7 @@ class Delimited:
                 ),
             )
 
-    def unswallowed(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def _unswallowed(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         """A lone quotation mark, as for ditto or inches, makes one cell of the rows below it."""
         row = self.header + 2
         for batch in batches:
@@ -145,14 +187,48 @@ class Delimited:
             yield batch
 
 
-def _may_break_lines(column: pa.StringArray) -> bool:
+class _Lines(io.RawIOBase):
+    """A file that counts its lines as it is read."""
+
+    count = 0
+
+    def of(self, file: IO[bytes]) -> Self:
+        self._file = file
+        return self
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        content = self._file.read(size)
+        self.count += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
+        return content
+
+
+def _has_literal_quotes(sample: str) -> bool:
+    """GBIF and eBird put tabs between cells, and never quote one."""
+    heading = sample.partition("\n")[0]
+    is_theirs = re.search(r"(^|\t)(gbifID|occurrenceID|GLOBAL UNIQUE IDENTIFIER)\t", heading)
+    return bool(is_theirs or ("\t" in heading and re.search(r'\t"[^"\t\n]*"[^"\t\r\n]', sample)))
+
+
+def _reader(lines: Iterable[str], separator: str, quoted: bool) -> Any:
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    return csv.reader(
+        lines, delimiter=separator, skipinitialspace=separator != " ", quoting=quoting
+    )
+
+
+def _may_break_lines(column: pa.Array) -> bool:
+    if column.type != pa.string():
+        return False
     return bool(np.frombuffer(column.buffers()[2] or b"", np.uint8).min(initial=255) <= ord("\r"))
 
 
-def _rows(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
+def _rows(text: str, separator: str, quoted: bool) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the line on which each ends."""
     lines = islice(io.StringIO(text, newline=""), 3 * ROWS_SEEN)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    reader = _reader(lines, separator, quoted)
     rows, ends = [], []
     with suppress(csv.Error):  # under the wrong separator, a line is one overlong field
         for row in islice(reader, ROWS_SEEN):

@@ -9,6 +9,7 @@ from ...data.numerals import as_numbers
 from ...errors import InputError
 
 ROWS_SEEN, NOTE_ROWS = 100, 15
+_PC_ORD_TYPES = {"", "Q", "C", "M", "q", "c", "m"}  # between its two sizes and its header
 
 
 def find_header(rows: Sequence[Sequence[str]], name: str, given: int | None = None) -> int:
@@ -20,6 +21,9 @@ def find_header(rows: Sequence[Sequence[str]], name: str, given: int | None = No
         if given > len(rows) or not filled[given - 1]:
             raise InputError(f"Row {given} of {name} is empty, so it cannot be the header.")
         return given - 1
+    counts_both = len(rows) > 3 and all(row and row[0].isdecimal() for row in rows[:2])
+    if counts_both and filled[2] and set(rows[2]) <= _PC_ORD_TYPES:
+        return 3
     full = [
         number for number in range(len(rows)) if _names_all(filled[number], filled[number + 1 :])
     ]

@@ -4,11 +4,13 @@ Each distinct word is held, trimmed and parsed once, and the commonest zero or b
 all, so a large table is quick to read and a sparse one never becomes dense.
 """
 
+import fnmatch
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +19,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from ...errors import InputError, some
+from ...errors import Doubt, InputError, some
 from ...limits import require_within
 
-THREADS = 2
+THREADS, MOST_ROWS_NAMED = 2, 20
+type Block = Sequence[pa.Array] | np.ndarray  # its columns; or text, by column and row
 _NO_NAME = re.compile(r"Unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__")  # by pandas and readr
 
 
@@ -31,6 +34,20 @@ class Column(NamedTuple):
 
     def values(self) -> np.ndarray:
         return self.words.to_numpy(object)[self.index]
+
+    @classmethod
+    def joined(cls, columns: Sequence[Column], mark: str) -> Column:
+        first, *others = columns
+        index, words = first.index, first.words
+        for other in others:
+            index, pairs = pd.factorize(index * len(other.words) + other.index)
+            earlier, own = np.divmod(pairs, len(other.words))
+            words = pd.Series(words.array[earlier] + mark + other.words.array[own])
+        return cls(first.name, index, words)
+
+    def rows_with(self, words: pd.Series) -> np.ndarray:
+        """From a mask of its words."""
+        return np.flatnonzero(words.to_numpy()[self.index])
 
 
 @dataclass(frozen=True)
@@ -59,6 +76,10 @@ class Cells:
             raise InputError(f"Each column name must occur once, but {name!r} is repeated.")
         return self.names.index(name)
 
+    def places(self, names: Iterable[str]) -> list[int]:
+        wanted = set(names)
+        return [place for place, name in enumerate(self.names) if name in wanted]
+
     def column(self, place: int) -> Column:
         index, used = pd.factorize(self.codes_of(place))
         return Column(self.names[place], index, self.words.iloc[used].reset_index(drop=True))
@@ -71,18 +92,75 @@ class Cells:
         codes[self.codes.indices[held]] = self.codes.data[held]
         return codes
 
+    def uses(self) -> np.ndarray:
+        """How many cells hold each of the `words`."""
+        uses = np.bincount(self.codes.data, minlength=len(self.words))
+        uses[0] = len(self) * len(self.names) - self.codes.nnz  # the word that is not held
+        return uses
+
     def find(self, names: Iterable[str]) -> list[str]:
-        """The columns with these names: exactly, or else in another letter case."""
+        """The columns with these names, ranges or patterns."""
         found = []
         for name in map(str.strip, names):
-            if len(alike := self.like(name)) != 1:
+            if len(self.like(name)) > 1 or not (matching := self.matching(name)):
                 raise InputError(f"There is no column {name!r}. The table has {some(self, 12)}.")
-            found += alike
-        return found
+            found += matching
+        return list(dict.fromkeys(found))
+
+    def find_one(self, name: str) -> str:
+        if len(found := self.find([name])) > 1:
+            raise InputError(f"{name!r} must name one column, and not {some(found)}.")
+        return found[0]
+
+    def matching(self, name: str) -> list[str]:
+        """A column of that name; or else those from FIRST:LAST, or that fit a pattern with *."""
+        if alike := self.like(name):
+            return alike
+        ends = [self.like(end) for end in name.split(":")]
+        if len(ends) == 2 and all(len(end) == 1 and end[0] for end in ends):
+            first, last = sorted(self.place(end[0]) for end in ends)
+            return self.names[first : last + 1]
+        if "*" not in name:
+            return []
+        fits = re.compile(fnmatch.translate(name.replace("[", "[[]")), re.IGNORECASE).match
+        return [column for column in self if column and fits(column)]
 
     def like(self, name: str) -> list[str]:
-        alike = {column for column in self if column.casefold() == name.strip().casefold()}
-        return [name] if name in alike else list(alike)
+        """Exactly, or else in another letter case."""
+        alike = self._by_lower_case.get(name.strip().casefold(), ())
+        return [name] if name in alike else list(dict.fromkeys(alike))
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, tuple[str, ...]]:
+        found: dict[str, tuple[str, ...]] = {}
+        for name in self.names:
+            found[name.casefold()] = *found.get(name.casefold(), ()), name
+        return found
+
+    def labels(self, column: Column, what: str) -> Column:
+        """The column, if each of its cells names something."""
+        if len(blank := column.rows_with(column.words == "")):
+            rows = [self.row(row).lower().replace(",", "") for row in blank[: MOST_ROWS_NAMED + 1]]
+            question = (
+                f"{self.row(blank[0])} has no {what} in column {column.name!r}. Fill it in; or, "
+                f'if it is a note or a total, leave it out with --drop "{rows[0]}".'
+            )
+            if len(rows) > MOST_ROWS_NAMED and column.name:
+                raise Doubt(
+                    f"{question} So do {len(blank) - 1:,} more.", where=[f"{column.name}!="]
+                )
+            raise Doubt(question, drop=rows)
+        return self.unrounded(column)
+
+    def unrounded(self, column: Column) -> Column:
+        # R's "1e+05" is exact.
+        if (rounded := column.words.str.fullmatch(r"\d(([.,]\d+)?E|[.,]\d+e)\+\d\d")).any():
+            raise InputError(
+                f"{self.row(column.rows_with(rounded)[0])}: the key "
+                f"{column.words[rounded].iloc[0]!r} in column {column.name!r} may have been "
+                "rounded, as spreadsheets do. Save it as text."
+            )
+        return column
 
     def row(self, row: int, place: int = 0) -> str:
         return f"Row {self.lines[place if self.flipped else row]:,}"
@@ -140,9 +218,9 @@ class Cells:
 
 
 def gather(
-    names: Sequence[str], blocks: Iterable[Sequence[pa.Array]], first_line: int, decimal: str = "."
+    names: Sequence[str], blocks: Iterable[Block], first_line: int, decimal: str = "."
 ) -> Cells:
-    """From blocks of rows, each a list of columns."""
+    """From blocks of rows."""
     require_within("columns", len(names))
     vocabularies: list[pa.Array] = []
     parts: list[sparse.csc_array] = []
@@ -164,14 +242,15 @@ def gather(
 
 
 def _in_parallel(
-    blocks: Iterator[Sequence[pa.Array]], decimal: str
+    blocks: Iterator[Block], decimal: str
 ) -> Iterator[tuple[pa.Array, sparse.csc_array]]:
     """Each block is encoded while the next is parsed. All begin their words with the same one."""
     if (first := next(blocks, None)) is None:
         return
-    background = _background(*_encoded([column[:1000] for column in first], decimal))
+    start = first[:, :1000] if isinstance(first, np.ndarray) else [c[:1000] for c in first]
+    background = _background(*_encoded(start, decimal))
 
-    def held(columns: Sequence[pa.Array]) -> tuple[pa.Array, sparse.csc_array]:
+    def held(columns: Block) -> tuple[pa.Array, sparse.csc_array]:
         words, codes = _encoded(columns, decimal)
         words = pa.concat_arrays([pa.array([background], pa.large_string()), words])
         places = np.arange(1, len(words), dtype=np.int32)
@@ -187,8 +266,11 @@ def _in_parallel(
         yield from (each.result() for each in working)
 
 
-def _encoded(columns: Sequence[pa.Array], decimal: str) -> tuple[pa.Array, np.ndarray]:
+def _encoded(columns: Block, decimal: str) -> tuple[pa.Array, np.ndarray]:
     """A block's words, and each cell's place among them, by column and row."""
+    if isinstance(columns, np.ndarray):
+        distinct, places_of_cells = _encoded([pa.array(columns.ravel(), pa.string())], decimal)
+        return distinct, places_of_cells.reshape(columns.shape)
     codes, alike = np.empty((len(columns), len(columns[0])), np.int32), defaultdict(list)
     words: list[pa.Array] = []
     for place, column in enumerate(columns):

@@ -1,5 +1,6 @@
 """Cells from text, workbooks, Parquet and DataFrames."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,13 +13,16 @@ import pyarrow.parquet as pq
 
 from ...errors import InputError
 from ...limits import require_within
-from ..files.archives import open_bytes
+from ..files.archives import is_darwin_core, open_bytes
 from ..files.delimited import BLOCK_BYTES, Delimited, reading
-from .cells import Cells, gather
+from .cells import Block, Cells, gather
+from .darwin_core import from_darwin_core
+from .foreign import R_FILES, UNREAD, frame_from_biom, frame_from_r
 from .workbooks import from_workbook
 
 WORKBOOKS, PARQUET = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}, {".parquet", ".pq"}
 CELLS_OF_A_BLOCK = 8_000_000
+MOST_COLUMNS_FOR_ARROW = 20_000  # it takes 10 kB for each
 ROWS_OF_A_WIDE_BLOCK = 1500  # each column of each block costs as much as this many cells
 
 
@@ -31,8 +35,12 @@ def read_cells(
 ) -> Cells:
     """What was saved as a number is written with the `decimal` mark, as its neighbours are."""
     suffix = "frame" if isinstance(source, pd.DataFrame) else source.suffix.lower()
-    if sheet and suffix not in WORKBOOKS:
-        raise InputError("--sheet applies to workbooks, and this table is not one.")
+    if sheet and suffix not in WORKBOOKS | R_FILES:
+        raise InputError("--sheet applies to workbooks and files of R, and this table is neither.")
+    if suffix in UNREAD:
+        raise InputError(
+            "{} is {}, which biodivdask does not read. {}.".format(source, *UNREAD[suffix])
+        )
     if isinstance(source, pd.DataFrame):
         cells = _from_frame(source, decimal)
     else:
@@ -42,6 +50,13 @@ def read_cells(
                 cells = from_workbook(source, sheet, header, decimal)
             elif suffix in PARQUET:
                 cells = _from_parquet(source, decimal)
+            elif suffix in R_FILES:
+                frame, note = frame_from_r(source, sheet)
+                cells = _from_frame(frame, decimal).noting(note)
+            elif suffix == ".biom":
+                cells = _from_frame(frame_from_biom(source), decimal).noting("A BIOM file.")
+            elif is_darwin_core(source):
+                cells = from_darwin_core(source)
             else:
                 cells = _from_text(source, encoding, header)
     if not len(cells := cells.tidied().without_repeated_headers()):
@@ -64,7 +79,9 @@ def _from_text(path: Path, encoding: str | None, header: int | None) -> Cells:
     file = Delimited(str(path), partial(open_bytes, path), encoding, header)
     types = dict.fromkeys(range(len(file.columns)), pa.string())
     size = min(max(4 * BLOCK_BYTES, 2 * ROWS_OF_A_WIDE_BLOCK * len(types)), 16 * BLOCK_BYTES)
-    blocks = (batch.columns for batch in file.unswallowed(file.batches(types, size)))
+    blocks: Iterator[Block] = (batch.columns for batch in file.batches(types, size))
+    if file.is_ragged or len(types) > MOST_COLUMNS_FOR_ARROW:
+        blocks = file.padded_blocks(CELLS_OF_A_BLOCK // 4)
     cells = gather(file.columns, blocks, file.header + 2)
     lines = cells.lines
     if file.blank_rows:

@@ -1,5 +1,7 @@
 """The plots' variables from a second table, joined by identifier."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -13,12 +15,17 @@ from ...errors import InputError, some
 from ..settings import TableLayout
 from . import lookalikes
 from .cells import Cells
-from .layouts import Reading
-from .values import free_name, typed
+from .reading import Reading
+from .values import add_variable, typed
 
 
 def joined(
-    data: xr.Dataset, reading: Reading, rows: np.ndarray, other: Cells, layout: TableLayout
+    data: xr.Dataset,
+    reading: Reading,
+    rows: np.ndarray,
+    other: Cells,
+    layout: TableLayout,
+    asked: Collection[str],
 ) -> xr.Dataset:
     """`rows` has the plot of each of the first table's rows."""
     own, theirs = _key_columns(data, reading, other, layout)
@@ -47,7 +54,8 @@ def joined(
             raise InputError(f"Both tables have a column {name!r}. Leave one out with --drop.")
         column = other[name]
         chosen = np.where(found < 0, -1, column.index[found])
-        data[free_name(name, data)] = "plot", typed(other, column, chosen, layout)
+        values = typed(other, column, chosen, layout, labels=False, asked=name in asked)
+        add_variable(data, name, values, other.names)
     unjoined = text(data["plot"].values[found < 0])
     notes = [f"Joined by {some(theirs)}: {len(plots) - len(lone):,} plots."]
     if len(lone):
@@ -61,6 +69,10 @@ def joined(
 def _key_columns(
     data: xr.Dataset, reading: Reading, other: Cells, layout: TableLayout
 ) -> tuple[list[str], list[str]]:
+    if reading.plot == other.names[:1] == [""]:  # R's row names, which stay with their rows
+        own, theirs = reading.cells[""].words, other[""].words
+        if set(own) == set(theirs) and not (own == "0").any():
+            return [""], [""]
     if provenance_of(data).numbered:
         raise InputError(
             "The table has no column that names its plots, and tables are never joined by "

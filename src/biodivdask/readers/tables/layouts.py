@@ -1,45 +1,23 @@
 """What a table's cells mean: which name the plots and species, and which are counts."""
 
 import re
-from collections.abc import Sequence
-from enum import Enum
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ...data.dataset import require_unique
-from ...data.headings import names_amounts, names_counts, names_plots, names_species
-from ...errors import InputError, some
+from ...data.headings import names_counts, names_plots, names_species
+from ...errors import InputError
 from ..settings import TableLayout
-from . import lookalikes
-from .cells import Cells, Column
+from . import lookalikes, measurements
+from .cells import Cells
+from .long import read_long, species_columns
+from .orientation import refuse_taxa_as_plots
+from .reading import Kind, Reading, plots_of
 from .values import abundances, matrix_of
 
 _MARKS = [",;|+", "-/", " "]  # a name may hold the later ones
 _MANGLED = r"\d{4}-\d\d-\d\d.*|\d\d?-[A-Z][a-z]{2}(-\d+)?|\d\d?/\d\d?/\d{4}|\d+\.\d+"
-
-
-class Kind(Enum):
-    WIDE = "Wide"
-    LONG = "Long"
-    INDIVIDUALS = "Individuals'"
-    MEMBERSHIP = "Membership"
-
-
-class Reading(NamedTuple):
-    """A table as it stands, before its names are settled."""
-
-    cells: Cells
-    kind: Kind
-    plot: list[str]  # the columns that name a plot
-    rows: np.ndarray  # each row's plot
-    plots: pd.Series
-    species: pd.Series
-    counts: sparse.coo_array
-    metadata: list[str]
-    measure: str = ""  # why these are not counts of individuals, if the table says so
 
 
 def by_visit(cells: Cells, layout: TableLayout, metadata: list[str], time: str) -> TableLayout:
@@ -62,101 +40,64 @@ def by_visit(cells: Cells, layout: TableLayout, metadata: list[str], time: str) 
     return layout.model_copy(update={"plot": (*place, *when)})
 
 
-def transposed(cells: Cells, layout: TableLayout) -> Cells:
-    """Columns that describe the species, such as their families, have been dropped by now."""
-    if layout.species or layout.count or layout.plot or layout.members:
-        raise InputError("--transpose is for wide tables, with the species in the first column.")
-    if lookalikes.follows_row_numbers(cells):
-        cells = cells.with_columns(range(1, len(cells.names)))
-    _labels(cells, cells.column(0), "species")
-    if cells.header_guessed:
-        lookalikes.require_header(cells.names[:1], cells.names[1:], "species")
-    return cells.transposed()
+def interpret(
+    cells: Cells, layout: TableLayout, metadata: list[str], binned: list[str], chosen_by: list[str]
+) -> Reading:
+    """Rows that are to be `binned` by some columns need no names of their own.
 
-
-def interpret(cells: Cells, layout: TableLayout, metadata: list[str]) -> Reading:
+    A column that rows were `chosen_by` is no species, and needs no further question.
+    """
     plot = [""] if cells.flipped else cells.find(layout.plot)
     if layout.members:
-        return _members(cells, plot, cells.find([layout.members])[0], layout)
-    others = [column for column in cells if column not in plot + metadata]
-    species = cells.find([layout.species]) if layout.species else []
-    species = species or [c for c in others if names_species(c) and c not in layout.keep]
-    if len(species) > 1 or (layout.count and not species):
-        raise InputError("Name the species column of this long table with --species.")
-    if species:
-        return _long(cells, plot, species[0], metadata, layout)
+        return _members(cells, plot, cells.find_one(layout.members), layout)
+    taken = {*plot, *metadata}
+    if species := species_columns(cells, [name for name in cells if name not in taken], layout):
+        return read_long(
+            cells, list(dict.fromkeys(plot + binned)), species, metadata, layout, chosen_by
+        )
+    if cells.header_guessed and not plot:
+        lookalikes.refuse_data_as_header(cells)
+    describing = [n for n in binned + chosen_by if n not in layout.keep and not cells.flipped]
+    if binned and not cells.flipped:
+        labels = plot or [name for name in cells.names[:1] if name and names_plots(name)]
+        return _wide(cells, [], list(dict.fromkeys(labels + metadata + describing)), layout)
+    plot = plot or lookalikes.plot_columns(cells, metadata, layout.keep)
+    metadata = list(dict.fromkeys(metadata + [name for name in describing if name not in plot]))
     return _wide(cells, plot, metadata, layout)
 
 
 def _wide(cells: Cells, plot: list[str], metadata: list[str], layout: TableLayout) -> Reading:
-    plot, keep = plot or lookalikes.plot_columns(cells, metadata, layout.keep), layout.keep
     # An unnamed column can only be the first, where R writes its row numbers.
-    taken = {"", *plot, *metadata}
+    taken, keep = {"", *plot, *metadata}, set(layout.keep)
     places = [place for place, name in enumerate(cells) if name not in taken]
     if not (species := [cells.names[place] for place in places]):
         raise InputError("The table has no species columns.")
     if cells.header_guessed and not (layout.plot or cells.flipped):
         lookalikes.require_header(plot, species)
-    lookalikes.require_species(species, metadata, keep)
     rows, labels = plots_of(cells, plot)
     labels = labels.iloc[rows].reset_index(drop=True)
-    advice = (
-        "If it describes the species, leave it out with --drop."
-        if cells.flipped
-        else "If it is not a species, name it with --metadata; if it lists them, with --members."
-    )
-    numbers, percent = abundances(cells, places, labels.iloc.__getitem__, layout, advice)
+    if plot and not cells.flipped and not names_plots(plot[0]):
+        refuse_taxa_as_plots(labels, species, layout)
+        if not layout.plot and len(species) <= 2:
+            lookalikes.refuse_lists(cells[plot[0]], "--plot")
+    lookalikes.require_species(species, metadata, keep)
+    numbers, measure, uncounted = abundances(cells, places, labels.iloc.__getitem__, layout)
     counts = matrix_of(cells.with_columns(places).codes, numbers)
-    if cells.flipped:
-        lookalikes.refuse_descriptions(labels, counts.tocsr(), keep)
-    lookalikes.refuse_measurements(species, counts, keep)
-    names = pd.Series(species, dtype=str)
-    measure = "its cells are percentages" if percent else ""
-    rows = np.arange(len(cells))
-    return Reading(cells, Kind.WIDE, plot, rows, labels, names, counts.tocoo(), metadata, measure)
-
-
-def _long(
-    cells: Cells, plot: list[str], species: str, metadata: list[str], layout: TableLayout
-) -> Reading:
-    unused = [column for column in cells if column and column not in [*plot, species, *metadata]]
-    counted = cells.find([layout.count]) if layout.count else list(filter(names_counts, unused))
-    if len(counted) > 1:
-        counted = []
-    unused = [column for column in unused if column not in counted]
-    if not plot:
-        if len(unused) != 1:
-            raise InputError(
-                f"The table has a species column, {species!r}. If it is a long table, name its "
-                "other columns with --plot and --count; if its columns are plots, use --transpose; "
-                "if each cell lists several species, name it with --members."
-            )
-        plot, unused = unused, []
-        lookalikes.require_labels(cells[plot[0]])
-    if unused and not counted:
-        raise InputError(
-            f"Does one of {some(unused)} hold the counts? Name it with --count. For one row "
-            "for each individual, leave them out with --drop."
-        )
-    rows, labels = plots_of(cells, plot)
-    column = _labels(cells, cells[species], "species")
-    if not layout.species:
-        lookalikes.refuse_lists(column)
-    order = column.words.argsort().to_numpy()
-    counts, measure = np.ones(len(cells)), ""
-    if counted:
-        place = cells.place(counted[0])
-        numbers, percent = abundances(cells, [place], lambda row: labels.iloc[rows[row]], layout)
-        counts = numbers[cells.codes_of(place)]
-        if percent or names_amounts(counted[0]):
-            measure = f"its column is {counted[0]!r}"
-    at = rows, np.argsort(order)[column.index]
-    matrix = sparse.coo_array((counts, at), (len(labels), len(order)))
-    if unused:
-        cells = cells.noting(f"Columns not used: {some(unused, 20)}.")
-    names = column.words.iloc[order].reset_index(drop=True)
-    kind = Kind.LONG if counted else Kind.INDIVIDUALS
-    return Reading(cells, kind, plot, rows, labels, names, matrix, metadata, measure)
+    measurements.refuse_descriptions(labels, counts.tocsr(), keep, cells.flipped)
+    measurements.refuse_measurements(species, counts, keep)
+    return Reading(
+        cells=cells,
+        kind=Kind.WIDE,
+        plot=plot,
+        rows=np.arange(len(cells)),
+        plots=labels,
+        species=pd.Series(species, dtype=str),
+        counts=counts.tocoo(),
+        metadata=metadata,
+        counted=list(labels) if cells.flipped else species,
+        measure=measure,
+        uncounted=uncounted,
+    )
 
 
 def _members(cells: Cells, plot: list[str], name: str, layout: TableLayout) -> Reading:
@@ -167,7 +108,7 @@ def _members(cells: Cells, plot: list[str], name: str, layout: TableLayout) -> R
     if mark is None:
         if (mangled := words.str.fullmatch(_MANGLED)).any():
             raise InputError(
-                f"{cells.row(_first(column, mangled))}: column {name!r} holds "
+                f"{cells.row(column.rows_with(mangled)[0])}: column {name!r} holds "
                 f"{words[mangled].iloc[0]!r}, which a spreadsheet may have made of a list. Retype "
                 "it as text, or give the mark between species with --separator."
             )
@@ -200,37 +141,3 @@ def _members(cells: Cells, plot: list[str], name: str, layout: TableLayout) -> R
         counts,
         metadata,
     )
-
-
-def _first(column: Column, words: pd.Series) -> int:
-    return int(words.to_numpy()[column.index].argmax())
-
-
-def _labels(cells: Cells, column: Column, what: str) -> Column:
-    if (blank := column.words == "").any():
-        row = cells.row(_first(column, blank))
-        raise InputError(
-            f"{row} has no {what} in column {column.name!r}. Fill it in; or, if it is a note or "
-            f'a total, leave it out with --drop "{row.lower().replace(",", "")}".'
-        )
-    # R's "1e+05" is exact.
-    if (rounded := column.words.str.fullmatch(r"\d(([.,]\d+)?E|[.,]\d+e)\+\d\d")).any():
-        raise InputError(
-            f"{cells.row(_first(column, rounded))}: the key {column.words[rounded].iloc[0]!r} in "
-            f"column {column.name!r} may have been rounded, as spreadsheets do. Save it as text."
-        )
-    return column
-
-
-def plots_of(cells: Cells, columns: Sequence[str]) -> tuple[np.ndarray, pd.Series]:
-    """Each row's plot number, and the plots' labels: their columns joined by hyphens."""
-    if not columns:
-        return np.arange(len(cells)), pd.Series(np.arange(1, len(cells) + 1)).astype(str)
-    first, *parts = (_labels(cells, cells[column], "plot") for column in columns)
-    rows, labels = first.index, first.words
-    for part in parts:
-        rows, pairs = pd.factorize(rows * len(part.words) + part.index)
-        earlier, own = np.divmod(pairs, len(part.words))
-        labels = pd.Series(labels.array[earlier] + "-" + part.words.array[own])
-        require_unique(labels, "plot label")
-    return rows, labels

@@ -1,16 +1,14 @@
-"""Columns and rows that may not be what their place in the table says."""
+"""Columns that may not be what their place in the table says, to judge by their names."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from ...data.dataset import without_nan
-from ...data.headings import CAMEL_CASE, PLOT_WORDS, is_named, names_plots, names_species
-from ...data.numerals import as_numbers
-from ...errors import InputError, some
+from ...data.headings import PLOT_WORDS, are_named, names_plots, names_species
+from ...data.numerals import MISSING, as_numbers
+from ...errors import Doubt, InputError, some
 from .cells import Cells, Column
 
 _METADATA = (
@@ -19,10 +17,12 @@ _METADATA = (
     r"|biomass|utm.*|[xy].?coord.*|coord.*|temp(erature)?|precip(itation)?|rain(fall)?|effort"
     r"|fid|objectid|x\.\d|a[nñ]o|ann[eé]e|jahr|h[oö]e?he|altitud"
     r"|(n|no|num|number)([ ._]*of)?[ ._]*(species|spp|taxa|ind(ividuals)?)|shannon|simpson"
+    r"|soil(.?type)?|habitat|land.?use|observer|moisture|salinity|(?-i:pH)"
 )
 # Words that give a column away wherever they stand. Not "lat" or "lon", which abbreviate epithets.
-_TELLING = r"(.*[ ._])?(year|latitude|longitude|elev(ation)?|altitude|richness)([ ._].*)?"
-_TOTAL = r"(.*[ ._])?((sub|grand)?totals?|sum(me|a)?|somme|gesamt)([ ._].*)?|mean|average"
+TELLING = r"(.*[ ._])?(year|latitude|longitude|elev(ation)?|altitude|richness|height)([ ._].*)?"
+_UNITS = r"[mck]?m2?|m²|ha|ft|[mk]?g|m[lL]|°C|%|pp[mt]|min|deg"
+_WITH_UNIT = rf".*([(\[]({_UNITS})( ?/ ?\w+)?[)\]]|[ ._](mm|cm|km|m2|ha|kg|ppm|pct|m))"
 
 
 def are_row_numbers(words: pd.Series) -> bool:
@@ -69,10 +69,13 @@ def require_labels(column: Column) -> None:
     numbers = as_numbers(column.words).to_numpy()
     in_sequence = len(numbers) == len(column.index) >= 10 and (np.diff(numbers) > 0).all()
     if not np.isnan(numbers).any() and not in_sequence:
-        raise InputError(
+        is_unique = len(numbers) == len(column.index) and numbers.all()
+        answer = {"plot" if is_unique else "keep": [column.name]}
+        raise Doubt(
             f"The column {column.name!r} could hold counts or the names of the plots. Name the "
             "plot column with --plot, or in a DataFrame name the index. If a wide table has none, "
-            "name this column with --keep."
+            "name this column with --keep.",
+            **answer,
         )
 
 
@@ -87,141 +90,44 @@ def require_header(first: Sequence[str], others: Sequence[str], row: str = "plot
         )
 
 
-def refuse_lists(column: Column) -> None:
+def refuse_data_as_header(cells: Cells) -> None:
+    """A long table with no header: its first row has a number, and words that come again."""
+    if len(cells.names) > 10:
+        return
+    is_number = as_numbers(pd.Series(cells.names, dtype=str)).notna()
+    words = [name for name, number in zip(cells, is_number, strict=True) if not number]
+    again = [n for n in words if n.lower() not in MISSING and (cells.words == n).any()]
+    if is_number.any() and words and again == words:
+        raise InputError(
+            f"The first row ({some(cells)}) looks like data. The table needs a header above it, "
+            "such as plot,species,count."
+        )
+
+
+def refuse_lists(column: Column, flag: str = "--species") -> None:
     """Mixtures such as "A-B" beside their parts would each pass for a species."""
     parts = column.words.str.split(r"\s*[-,;|+/]\s*", regex=True).explode().astype(str)
     parts = parts[parts.index.duplicated(keep=False)]
     several = parts.index.nunique()
     if 2 * several >= len(column.words) > 2 and parts.nunique() <= several:
-        raise InputError(
+        raise Doubt(
             f"Is {column.words[parts.index[0]]!r} one species or several? Name the column "
-            f"{column.name!r} with --species, or with --members."
+            f"{column.name!r} with {flag}, or with --members.",
+            members=column.name,
         )
 
 
 def require_species(names: Collection[str], metadata: Iterable[str], keep: Collection[str]) -> None:
     """Refuse columns named like metadata, which would otherwise be counted as species."""
+    labels = pd.Series(list(names), dtype=str)
     series = {re.sub(r"\d+", "#", name) for name in metadata}
-    siblings = [name for name in names if re.sub(r"\d+", "#", name) in series]  # y2005 of y2004
-    siblings = siblings if 2 * len(siblings) < len(names) else []
-    named = [name for name in names if is_named(f"{PLOT_WORDS}|{_METADATA}|{_TELLING}", name)]
-    if doubtful := [name for name in dict.fromkeys(named + siblings) if name not in keep]:
-        raise InputError(
-            f"These columns do not look like species: {some(doubtful, 30)}. Name them with "
-            "--metadata, or with --keep if they are species."
+    doubtful = are_named(f"{PLOT_WORDS}|{_METADATA}|{TELLING}", labels)
+    is_sibling = labels.str.replace(r"\d+", "#", regex=True).isin(series)  # y2005 of y2004
+    for odd in is_sibling, labels.str.fullmatch(_WITH_UNIT):
+        doubtful |= odd & (odd.mean() < 0.5)  # or the species are all named so
+    if found := list(labels[doubtful & ~labels.isin(keep)].unique()):
+        raise Doubt(
+            f"These columns do not look like species: {some(found, 30)}. Name them with "
+            "--metadata, or with --keep if they are species.",
+            metadata=found,
         )
-
-
-def refuse_measurements(
-    names: Sequence[str], counts: sparse.csc_array, keep: Collection[str]
-) -> None:
-    """Refuse columns whose values are of another kind than those of the species.
-
-    A second function, such as another year's biomass, would pass for a species in every plot.
-    """
-    seen, plots = without_nan(counts), counts.shape[0]
-    occupied = zip(names, np.split(seen.data, seen.indptr[1:-1]), strict=True)
-    columns = {name: values for name, values in occupied if len(values)}
-    doubts = {name: kind for name, values in columns.items() if (kind := _kind(values, plots))}
-    if plots >= 5 and columns:
-        doubts = _unlike_the_rest(columns, plots) | _like_richness(names, seen) | doubts
-    if doubtful := [name for name in doubts if name not in keep]:
-        kind = doubts[doubtful[0]]
-        raise InputError(
-            f"These columns {kind}: {some((n for n in doubtful if doubts[n] == kind), 30)}. "
-            "Name them with --metadata, or with --keep if they are species."
-        )
-
-
-def _kind(values: np.ndarray, plots: int) -> str:
-    if len(values) < max(2, 0.9 * plots - 1) or np.any(values % 1 > 0):
-        return ""
-    if 1850 <= values.min() <= values.max() <= 2100:
-        return "look like years"
-    if plots >= 5 and len(values) >= plots - 1 and (np.diff(values) == 1).all():
-        return "look like row numbers"
-    return ""
-
-
-def _like_richness(names: Sequence[str], seen: sparse.csc_array) -> dict[str, str]:
-    """Whatever other columns, such as a total, are filled in every plot too."""
-    richness, doubts = np.bincount(seen.indices), {}
-    for place in np.flatnonzero(np.diff(seen.indptr) >= max(8, 0.9 * np.count_nonzero(richness))):
-        held = slice(*seen.indptr[place : place + 2])
-        others = richness[seen.indices[held]] - seen.data[held]
-        if np.ptp(seen.data[held]) > 1 and others.min() == others.max() > 0:
-            doubts[names[int(place)]] = "look like the number of species"
-    return doubts
-
-
-def refuse_descriptions(plots: pd.Series, counts: sparse.csr_array, keep: Collection[str]) -> None:
-    """With species in rows, a column that describes them would pass for a plot."""
-    columns = zip(plots, np.split(counts.data, counts.indptr[1:-1]), strict=True)
-    for name, values in columns:
-        named = len(name) > 1 and is_named(f"id|row|index|no|rank|code|{_TELLING}", name)
-        if name not in keep and (named or _kind(values, counts.shape[1])):
-            raise InputError(
-                f"The column {name!r} does not look like a plot. Leave it out with --drop, or "
-                "name it with --keep if it is one."
-            )
-
-
-def _unlike_the_rest(columns: dict[str, np.ndarray], plots: int) -> dict[str, str]:
-    table = pd.DataFrame(
-        [(len(v), v.min(), v.max(), np.mean(v % 1 > 0) > 0.5) for v in columns.values()],
-        list(columns),
-        ["cells", "least", "most", "fractions"],
-    )
-    ones, everywhere = (table["least"] == 1) & (table["most"] == 1), table["cells"] == plots
-    if ones.mean() >= 0.5 and table["cells"][ones].sum() > table["cells"][~everywhere].sum() / 2:
-        odd, kind = ~ones, "hold only 0 and 1"
-    elif table["fractions"].mean() < 0.5:
-        odd, kind = table["fractions"] & (table["cells"] > 0.9 * plots), "hold whole numbers"
-    else:
-        # Beside species that are nearly everywhere, one that varies as abundances do is no odder.
-        some_are_common = (table["cells"][~everywhere] >= 0.75 * plots).any()
-        like_them = some_are_common & (table["most"] > 10 * table["least"])
-        odd, kind = everywhere & ~like_them & (everywhere.mean() < 0.5), "are 0 in some plots"
-    doubts = dict.fromkeys(table.index[odd], f"do not look like the species, which {kind}")
-    if everywhere.mean() < 0.5:
-        patchy = np.concatenate([columns[name] for name in table.index[~everywhere]])
-        large = table["least"] > max(20, np.quantile(patchy, 0.95))
-        steady = (table["least"] == table["most"]) & ~ones
-        for name in table.index[everywhere & ~odd]:
-            if large[name] or steady[name]:
-                doubts[name] = (
-                    "are large or the same in every plot, as an elevation or an effort is"
-                )
-    return doubts
-
-
-def refuse_totals(
-    counts: sparse.csr_array, plots: pd.Series, species: pd.Series, keep: Collection[str]
-) -> None:
-    """Refuse a plot or species that is named like a total, or equals the sum of the others."""
-    seen = without_nan(counts) if np.isnan(counts.data).any() else counts
-    totals = seen.sum(axis=1), seen.sum(axis=0)
-    for axis, (name, labels) in enumerate([("plot", plots), ("species", species)]):
-        words = labels.str.replace(*CAMEL_CASE, regex=True)
-        doubtful = list(labels[words.str.fullmatch(_TOTAL.replace("[ ._]", "[- ._:]"), case=False)])
-        largest = int(totals[axis].argmax()) if len(labels) else 0
-        # In a small table, or one of 0 and 1, that may be so by chance or design.
-        if min(seen.shape) > 2 and max(seen.shape) > 3 and seen.data.max(initial=0) > 1:
-            own = totals[axis][largest]
-            if own > 9 and np.isclose(2 * own, totals[axis].sum(), rtol=0.01):
-                line = (seen[:, [largest]] if axis else seen[[largest]]).toarray().ravel()
-                rounding = 0.01 if np.any(line % 1 > 0) else 0
-                if np.allclose(2 * line, totals[1 - axis], rtol=rounding, atol=0):
-                    doubtful.append(labels.iloc[largest])
-        for label in doubtful:
-            if label not in keep:
-                raise InputError(
-                    f"The {name} {label!r} looks like a total. Leave it out with --drop, or "
-                    f"name it with --keep if it is a real {name}."
-                )
-
-
-def cover_like(counts: sparse.csr_array) -> str:
-    large = counts.data[:100_000][counts.data[:100_000] > 3]  # traces are written as 1, 2 or 3
-    in_fives = len(large) >= 20 and large.max() <= 100 and np.mean(large % 5 == 0) > 0.9
-    return "its values go up to 100 in fives, as estimates of cover do" if in_fives else ""

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...data.species import plain_spelling
-from ...errors import InputError, some
+from ...errors import Doubt, InputError, some
 from ..settings import TableLayout
 from .formats import read_pairs
 
@@ -25,7 +26,12 @@ def respellings(labels: Iterable[str]) -> list[str]:
 
 
 def settled(
-    labels: pd.Series, what: str, layout: TableLayout, accepted: Mapping[str, str], advice: str = ""
+    labels: pd.Series,
+    what: str,
+    layout: TableLayout,
+    accepted: Mapping[str, str],
+    advice: str = "",
+    **on_repeats: Any,
 ) -> tuple[np.ndarray, pd.Series, str]:
     """Each label's place among the names that remain, those names, and a note of any merges."""
     given, names = labels, labels.map(accepted).fillna(labels) if accepted else labels
@@ -37,14 +43,16 @@ def settled(
     merged = (plain.isin(plain_spelling(layout.merge)) | (EVERY in layout.merge)) & ~kept
     names = names.mask(merged, names.groupby(plain).transform("first"))
     if len(repeated := given[given.duplicated() & ~merged & ~kept]):
-        raise InputError(
+        question = (
             f"Among the {what}, {some(repeated.unique())} is repeated. Add them up with --merge, "
             f"or keep them apart with --keep. {advice}"
         )
+        raise Doubt(question, **on_repeats or {"merge": list(repeated.unique())})
     if alike := respellings(names[~kept].unique()):
-        raise InputError(
+        raise Doubt(
             f"The {what} {some(alike)} differ only in case, spacing or the like. Name one with "
-            f"--merge if they are the same, or with --keep if they are different {what}."
+            f"--merge if they are the same, or with --keep if they are different {what}.",
+            merge=list(names[~kept & plain.duplicated() & ~merged].unique()),
         )
     nth = given.groupby(given).cumcount() + 1
     names = names.mask(kept & (nth > 1), names + " (" + nth.astype(str) + ")")

@@ -1,32 +1,42 @@
 """Reading a table of plots and species, from a file or from memory."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from ...data.dataset import NO_COLUMN, PLACE, TOTAL, from_matrix
-from ...data.headings import names_plots, names_species
-from ...data.provenance import as_read, with_notes, with_provenance
+from ...data.dataset import NO_COLUMN, PLACE, TOTAL, from_matrix, pooled, summed
+from ...data.headings import names_time
+from ...data.numerals import is_declared
+from ...data.provenance import as_read, reduced_note, with_notes, with_provenance
 from ...data.roles import with_roles
-from ...errors import InputError, some
+from ...data.species import plain_spelling
+from ...data.taxonomy import with_lineages, with_ranks
+from ...errors import Doubt, InputError, some
 from ...limits import require_shape
 from ...locations import in_full, locate
+from ..conditions import Condition
 from ..files.hashes import file_hash
-from ..settings import TableLayout
-from . import lookalikes
+from ..pooling import binned_columns
+from ..settings import Filters, TableLayout
+from . import lookalikes, measurements
 from .cells import Cells
-from .drop import without_dropped
+from .doubts import Request, without_doubt
+from .drop import account_of, without_dropped
 from .formats import read_cells
+from .frames import as_saved, by_index_levels
 from .join import joined
-from .layouts import Kind, Reading, by_visit, interpret, transposed
-from .names import Synonyms, accepted_names, settled
+from .layouts import by_visit, interpret
+from .names import EVERY, Synonyms, accepted_names, settled
+from .orientation import recognise_program, transposed
+from .reading import Kind, Reading
 from .values import with_metadata
 
 type Source = str | os.PathLike[str] | pd.DataFrame
@@ -35,9 +45,9 @@ type Source = str | os.PathLike[str] | pd.DataFrame
 def read_layout(
     source: Source,
     layout: TableLayout,
+    filters: Filters,
     wanted: Sequence[str] = (),
     time: str | None = None,
-    synonyms: Synonyms = None,
     second: Source | None = None,
     if_present: Sequence[str] = (),
 ) -> xr.Dataset:
@@ -54,139 +64,176 @@ def read_layout(
         for each in (source, second)
         if each is not None
     ]
-    files = [
-        each for each in (*tables, synonyms) if not isinstance(each, pd.DataFrame | Mapping | None)
-    ]
+    files = [*tables, filters.synonyms]
+    paths = [each for each in files if not isinstance(each, pd.DataFrame | dict | None)]
     with ThreadPoolExecutor(1) as thread:
-        hashes = thread.map(file_hash, [path.expanduser() for path in files])
-        data, layout = _read(tables, layout, wanted, if_present, time, synonyms)
-        by_path = dict(zip(map(in_full, files), hashes, strict=True))
-    data = with_provenance(data, input_hashes=by_path)
-    recorded = layout.model_dump() | {"join": layout.join and in_full(layout.join)}
-    return with_roles(as_read(data, table=recorded), time)
+        hashes = thread.map(file_hash, [path.expanduser() for path in paths])
+        layout, other = by_index_levels(tables[0], layout), None
+        cells = _cells(tables[0], layout, layout.sheet, layout.header)
+        if len(tables) > 1:
+            dialect = TableLayout(encoding=layout.encoding, decimal=layout.decimal)
+            other = _cells(tables[1], dialect, layout.join_sheet, None)
+        read = partial(_read, cells, other, _Needs(wanted, if_present, time, filters))
+        data = without_doubt(read, Request(layout, filters.where))
+        _require_matches(layout, data, *filter(None, (cells, other)))
+        by_path = dict(zip(map(in_full, paths), hashes, strict=True))
+    return with_roles(with_provenance(data, input_hashes=by_path), time)
 
 
-def _read(
-    tables: list[Any],
-    layout: TableLayout,
-    wanted: Sequence[str],
-    if_present: Sequence[str],
-    time: str | None,
-    synonyms: Synonyms,
-) -> tuple[xr.Dataset, TableLayout]:
-    layout = _by_index_levels(tables[0], layout)
-    cells = _cells(tables[0], layout, layout.sheet, layout.header)
-    other = None
-    if len(tables) > 1:
-        dialect = TableLayout(encoding=layout.encoding, decimal=layout.decimal)
-        other = _cells(tables[1], dialect, layout.join_sheet, None)
-    cells, other = without_dropped(cells, other, layout)
-    for table in filter(None, (cells, other)):
-        if "" in table.names[1:]:
-            raise InputError(
-                f"The header leaves column {table.names.index('', 1) + 1} unnamed. Name it; or "
-                "remove it, if it holds row numbers or notes."
-            )
-    cells = transposed(cells, layout) if layout.transpose else cells
-    built_in = {TOTAL, PLACE, NO_COLUMN} - {column.casefold() for column in cells}
-    asked = [
-        *layout.metadata,
-        *(name for name in wanted if name.strip().casefold() not in built_in),
-        *filter(cells.like, if_present),
-    ]
-    metadata = cells.find(
-        name for name in asked if cells.like(name) or not (other and other.like(name))
-    )
-    layout = by_visit(cells, layout, metadata, time) if time else layout
-    reading = interpret(cells, layout, metadata)
-    data, rows = _dataset(reading, layout, synonyms)
-    return (joined(data, reading, rows, other, layout) if other else data), layout
+class _Needs(NamedTuple):
+    """What the analyses and the later steps of reading ask of a table."""
+
+    wanted: Sequence[str]
+    if_present: Sequence[str]
+    time: str | None
+    filters: Filters
 
 
 def _cells(
     source: Path | pd.DataFrame, layout: TableLayout, sheet: str | None, header: int | None
 ) -> Cells:
     if isinstance(source, pd.DataFrame) and not source.empty and source.columns.nlevels == 1:
-        source = _as_saved(source, layout)
+        source = as_saved(source, layout)
     return read_cells(source, sheet, layout.encoding, header, layout.decimal or ".")
 
 
-def _by_index_levels(source: Path | pd.DataFrame, layout: TableLayout) -> TableLayout:
-    """All the levels of a frame's index name its plots, but for those with another role."""
-    levels = source.index.names if isinstance(source, pd.DataFrame) else []
-    if len(levels) < 2 or not all(levels) or layout.plot or layout.transpose:
-        return layout
-    taken = {name.casefold() for name in [*layout.metadata, *layout.drop, layout.species or ""]}
-    plot = [n for n in map(str, levels) if n.casefold() not in taken and not names_species(n)]
-    return layout.model_copy(update={"plot": tuple(plot)})
+def _read(cells: Cells, other: Cells | None, needs: _Needs, request: Request) -> xr.Dataset:
+    recognise_program(cells, request)
+    given = request.layout
+    kept = (column for name in given.keep for column in cells.matching(name))
+    layout = given.model_copy(update={"keep": tuple(dict.fromkeys([*given.keep, *kept]))})
+    conditions = [each for each in map(Condition.of, request.where) if cells.like(each.column)]
+    cells, other, removed = without_dropped(cells, other, layout, conditions)
+    for table in filter(None, (cells, other)):
+        if "" in table.names[1:]:
+            raise InputError(
+                f"The header leaves column {table.names.index('', 1) + 1} unnamed. Name it; or "
+                "remove it, if it holds row numbers or notes."
+            )
+    chosen_by = [name for each in conditions for name in cells.like(each.column)]
+    cells, taxonomy = transposed(cells, layout, chosen_by) if layout.transpose else (cells, None)
+    binned = [name for column in binned_columns(needs.filters.bin) for name in cells.like(column)]
+    metadata, asked_of_other = _metadata(cells, other, layout, needs)
+    layout = by_visit(cells, layout, metadata, needs.time) if needs.time else layout
+    reading = interpret(cells, layout, metadata, binned, chosen_by)
+    if other:
+        reading = reading._replace(incidental=[n for n in reading.incidental if not other.like(n)])
+    notes = [*reading.cells.notes, *account_of(removed, reading, layout)]
+    reading = reading._replace(taxonomy=taxonomy) if layout.transpose else reading
+    data, rows = _dataset(reading, layout, needs.filters.synonyms, notes)
+    data = joined(data, reading, rows, other, layout, asked_of_other) if other else data
+    recorded = layout.model_dump() | {
+        "keep": given.keep,
+        "join": layout.join and in_full(layout.join),
+    }
+    applied = {"where": list(map(str, conditions))} if conditions else {}
+    return as_read(with_lineages(data), table=recorded, **applied)
 
 
-def _as_saved(frame: pd.DataFrame, layout: TableLayout) -> pd.DataFrame:
-    """A frame as a file would hold it: an index that labels the rows becomes the first column."""
-    first = frame.iloc[:, 0]
-    row_numbers = frame.index.names == [None] and pd.api.types.is_integer_dtype(frame.index)
-    may_label = (
-        isinstance(first.name, str)
-        and first.name not in layout.keep
-        and (names_plots(first.name) or first.dtype.kind not in "biuf" or first.is_unique)
-    )
-    if row_numbers and (layout.plot or may_label):
-        return frame
-    labels = frame.index.to_frame(index=False).set_axis(
-        [str(n or "") for n in frame.index.names], axis=1
-    )
-    return pd.concat([labels, frame.reset_index(drop=True)], axis=1)
+def _metadata(
+    cells: Cells, other: Cells | None, layout: TableLayout, needs: _Needs
+) -> tuple[list[str], list[str]]:
+    """The columns that were asked for, of each table."""
+    built_in = {name for name in (TOTAL, PLACE, NO_COLUMN) if not cells.like(name)}
+    asked = [
+        *layout.metadata,
+        *(name for name in needs.wanted if name.strip().casefold() not in built_in),
+        *filter(cells.like, needs.if_present),
+    ]
+    elsewhere = [n for n in asked if other and other.matching(n) and not cells.matching(n)]
+    own = cells.find(name for name in asked if name not in elsewhere)
+    return own, other.find(elsewhere) if other else []
+
+
+def _require_matches(layout: TableLayout, data: xr.Dataset, *tables: Cells) -> None:
+    """A flag that is silently ignored would pass for one that was applied."""
+    if not (layout.keep or layout.merge or layout.missing):
+        return
+    labels = [
+        pd.Series(each, dtype=str) for each in (data["plot"].values, *(t.names for t in tables))
+    ]
+    words = pd.concat([*labels, *(table.words for table in tables)])
+    for name in layout.keep:
+        is_word = is_declared(words, [name], layout.decimal).any
+        if not (any(table.matching(name) for table in tables) or is_word()):
+            raise InputError(
+                f"--keep names {name!r}, but no column, plot or species has that name."
+            )
+    merged = pd.Series([name for name in layout.merge if name != EVERY], dtype=str)
+    if len(unknown := merged[~plain_spelling(merged).isin(plain_spelling(words))]):
+        raise InputError(f"--merge names {some(unknown)}, but no plot or species has that name.")
+    if layout.missing and not is_declared(words, layout.missing, layout.decimal).any():
+        raise InputError(f"--missing names {some(layout.missing)}, but no cell holds that.")
 
 
 def _dataset(
-    reading: Reading, layout: TableLayout, synonyms: Synonyms
+    reading: Reading, layout: TableLayout, synonyms: Synonyms, notes: list[str]
 ) -> tuple[xr.Dataset, np.ndarray]:
     """With its names settled; and the plot of each of the table's rows."""
     advice = (
         "If more columns identify a plot, name them all with --plot. For a long table, name its "
         "columns with --species and --count."
     )
-    plot_at, plots, plot_note = settled(reading.plots, "plots", layout, {}, advice)
+    times = [name for name in reading.metadata if names_time(name) and name not in reading.plot]
+    by_time = {"plot": [*reading.plot, *times]} if times else {"keep": _repeated(reading.plots)}
+    plot_at, plots, plot_note = settled(reading.plots, "plots", layout, {}, advice, **by_time)
     accepted = accepted_names(synonyms, reading.species)
     species_at, species, species_note = settled(reading.species, "species", layout, accepted)
     require_shape(len(plots), len(species))
-    counts, entries = reading.counts.tocsr(), reading.counts.nnz
-    repeats = entries - counts.nnz if reading.kind is Kind.LONG else 0
-    if repeats and np.any(reading.counts.data > np.floor(reading.counts.data)):
-        raise InputError("Rows repeat a plot and species, with counts that are not whole.")
-    counts.eliminate_zeros()
-    lookalikes.refuse_totals(counts, reading.plots, reading.species, layout.keep)
-    data = from_matrix(_merged(counts, plot_at, species_at), plots, species)
-    if not any(reading.plot) and not reading.cells.flipped and lookalikes.are_row_numbers(plots):
-        data = with_provenance(data, numbered=True)
-    if len(reading.plot) == 1:
-        data = with_provenance(data, named_by=reading.plot[0])
-    if not layout.individuals and (measure := reading.measure or lookalikes.cover_like(counts)):
-        data = with_provenance(data, not_counts=measure)
+    recorded = summed(reading.counts)
+    repeats = reading.counts.nnz - recorded.nnz if reading.kind is Kind.LONG else 0
+    if repeats and EVERY not in layout.merge and np.any(reading.counts.data % 1 > 0):
+        raise Doubt(
+            "Rows repeat a plot and species, with counts that are not whole. Add them up with "
+            f"--merge {EVERY}; or, if more columns identify a plot, name them all with --plot.",
+            merge=[EVERY],
+        )
+    recorded.eliminate_zeros()
+    measurements.refuse_totals(recorded, reading.plots, reading.species, set(layout.keep))
+    counts = recorded.sign() if reading.uncounted else recorded
+    if (len(plots), len(species)) != counts.shape:
+        counts = pooled(counts, plot_at, species_at)
+    data = _with_origin(from_matrix(counts, plots, species), reading, layout, counts)
     size = f"{len(plots):,} plots {_how_named(reading)}, {len(species):,} species"
-    data = with_notes(data, *reading.cells.notes, f"{reading.kind.value} table: {size}.")
-    if repeats:
-        data = with_notes(data, f"Rows added to another of the same plot and species: {repeats:,}.")
-    data = with_notes(data, plot_note, species_note)
+    data = with_notes(
+        data,
+        *notes,
+        f"{reading.kind.value} table: {size}.",
+        f"Rows added to another of the same plot and species: {repeats:,}." if repeats else "",
+        "Some species were not counted, so all are taken as present or absent."
+        if reading.uncounted
+        else "",
+        "" if counts is recorded else reduced_note(recorded, counts),
+        plot_note,
+        species_note,
+    )
     if synonyms is not None and not accepted:
         data = with_notes(data, "No species of the table is among the synonyms.")
     rows = plot_at[reading.rows]
-    return with_metadata(data, reading.cells, rows, reading.plot, reading.metadata, layout), rows
+    data = with_metadata(data, reading, rows, layout)
+    if reading.taxonomy is not None:
+        data = with_ranks(data, reading.taxonomy.iloc[np.unique(species_at, return_index=True)[1]])
+    return data, rows
+
+
+def _repeated(labels: pd.Series) -> list[str]:
+    return list(labels[labels.duplicated()].unique())
+
+
+def _with_origin(
+    data: xr.Dataset, reading: Reading, layout: TableLayout, counts: sparse.csr_array
+) -> xr.Dataset:
+    is_unnamed = not any(reading.plot) and not reading.cells.flipped
+    if is_unnamed and lookalikes.are_row_numbers(reading.plots):
+        data = with_provenance(data, numbered=True)
+    if len(reading.plot) == 1:
+        data = with_provenance(data, named_by=reading.plot[0])
+    measure = reading.measure or measurements.cover_like(counts)
+    is_measured = measure and not (layout.individuals or reading.uncounted)
+    return with_provenance(data, not_counts=measure) if is_measured else data
 
 
 def _how_named(reading: Reading) -> str:
     if any(reading.plot):
         return f"named by {some(reading.plot)}"
     return "in columns" if reading.cells.flipped else "in rows"
-
-
-def _merged(
-    counts: sparse.csr_array, plot_at: np.ndarray, species_at: np.ndarray
-) -> sparse.csr_array:
-    """Counts are added up, but presence stays presence."""
-    shape = plot_at.max() + 1, species_at.max(initial=-1) + 1
-    if shape == counts.shape:
-        return counts
-    cells = counts.tocoo()
-    total = sparse.csr_array((cells.data, (plot_at[cells.row], species_at[cells.col])), shape)
-    return total if (cells.data > 1).any() else total.minimum(1)

@@ -1,6 +1,7 @@
 """From cells to abundances, and to the plots' variables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,16 +9,25 @@ import xarray as xr
 from scipy import sparse
 
 from ...data.dataset import BLOCK_CELLS, TOTAL, text
-from ...data.numerals import MISSING, as_numbers, is_declared, may_be_thousands
+from ...data.numerals import MISSING, as_numbers, is_declared, may_be_thousands, stray_codes
 from ...data.provenance import LEFT_OUT
-from ...data.variables import variable_name
-from ...errors import InputError
+from ...data.variables import COLUMN, variable_name
+from ...errors import Doubt, InputError, some
 from ...limits import require_within
 from ..settings import TableLayout
 from .cells import Cells, Column
+from .faults import TWO_WAYS, Faults
+from .reading import Reading
+from .scales import as_classes, recognise_scale, scale_of
 
 _RESERVED = {"counts", "plot", "species", *LEFT_OUT}
-_TWO_WAYS = "whose mark may be for thousands or decimals. Give the decimal mark with --decimal."
+_PRESENT = "[xX+]"
+
+
+class Abundances(NamedTuple):
+    numbers: np.ndarray  # that each of the table's words is
+    measure: str  # why they are no counts, if their spelling says so
+    uncounted: bool  # whether any says only that the species was present
 
 
 def abundances(
@@ -25,50 +35,71 @@ def abundances(
     places: Sequence[int],
     plot_of: Callable[[int], str],
     layout: TableLayout,
-    advice: str = "",
-) -> tuple[np.ndarray, bool]:
-    """The number that each of the table's words is in these columns, and whether any is in %."""
-    part, used = cells.with_columns(places).codes, np.zeros(len(cells.words), bool)
-    used[part.data] = True
-    used[0] = part.nnz < len(cells) * len(places)  # the word that is not held
+    is_long: bool = False,
+) -> Abundances:
+    part = cells.with_columns(places)
+    used = part.uses() > 0
     words = cells.words[used]
-    lowered, percent = words.str.lower(), words.str.endswith("%")
-    numerals = (
-        words.str.removesuffix("%")
-        .str.strip()
-        .mask(lowered == "true", "1")
-        .mask(lowered == "false", "0")
-    )
-    values, blank = as_numbers(numerals, layout.decimal), lowered.isin(MISSING)
     declared = is_declared(words, layout.missing, layout.decimal)
-    doubtful = may_be_thousands(words) & (not (layout.decimal or cells.typed))
-    if values[~blank].hasnans:
+    blank = words.str.lower().isin(MISSING) & ~declared
+    values = _values(words, layout).mask(declared)
+    if not layout.scale and values[~blank & ~declared].hasnans:
+        recognise_scale(words[~declared])
+    present = (words.str.fullmatch(_PRESENT) & values.isna() & ~declared) | (
+        blank & (layout.blank == "present")
+    )
+    values = values.mask(present, 1).mask(blank & (layout.blank == "zero"), 0)
+    faults = Faults(part, used, plot_of, is_long)
+    faults.refuse_two_ways(_in_two_ways(words, values, layout, cells.typed) & ~declared)
+    faults.refuse_words(~np.isfinite(values) & ~blank & ~declared, layout.scale)
+    faults.refuse_negative(values < 0)
+    faults.refuse_blank(blank & (not layout.blank))
+    refuse_stray_codes(values.to_numpy(), "abundances", layout)
+    numbers = np.zeros(len(used))
+    numbers[used] = values
+    measure = "its cells are percentages" if words.str.endswith("%").any() else ""
+    return Abundances(numbers, "its cells are classes" if layout.scale else measure, present.any())
+
+
+def _values(words: pd.Series, layout: TableLayout) -> pd.Series:
+    if layout.scale:
+        return as_classes(words).map(scale_of(layout.scale)).astype(float)
+    return as_numbers(_numerals(words), layout.decimal)
+
+
+def _numerals(words: pd.Series) -> pd.Series:
+    lowered = words.str.lower()
+    bare = words.str.removesuffix("%").str.strip()
+    return bare.mask(lowered == "true", "1").mask(lowered == "false", "0")
+
+
+def _in_two_ways(
+    words: pd.Series, values: pd.Series, layout: TableLayout, typed: bool
+) -> pd.Series:
+    doubtful = may_be_thousands(words) & (not (layout.decimal or typed))
+    if values.hasnans and not layout.scale:
+        numerals = _numerals(words)
         either_way = as_numbers(numerals, ".").notna() | as_numbers(numerals, ",").notna()
         doubtful |= values.isna() & either_way
-    faults = {
-        f"holds {{!r}}, {_TWO_WAYS}": doubtful,
-        f"holds {{!r}}, which is not a number. {advice}": ~np.isfinite(values) & ~blank,
-        "holds {!r}, which is negative. If it stands for not surveyed, name it with --missing. "
-        + advice: values < 0,
-        "is empty or NA. Was the species absent (--blank zero), or not surveyed "
-        f"(--blank missing)? {advice}": blank & (not layout.blank),
-    }
-    for fault, applies in faults.items():
-        wrong = np.zeros(len(used), bool)
-        wrong[used] = applies & ~declared
-        if not wrong.any():
-            continue
-        for place in places:
-            codes = cells.codes_of(place)
-            if (rows := wrong[codes]).any():
-                row = int(rows.argmax())
-                raise InputError(
-                    f"{cells.row(row, place)}: column {cells.names[place]!r} of plot "
-                    f"{plot_of(row)!r} {fault.format(cells.words[codes[row]])}"
-                )
-    numbers = np.zeros(len(used))
-    numbers[used] = values.mask(blank & (layout.blank == "zero"), 0).mask(declared)
-    return numbers, bool(percent.any())
+    return doubtful
+
+
+def refuse_stray_codes(values: np.ndarray, where: str, layout: TableLayout) -> None:
+    if codes := [code for code in stray_codes(values) if code not in layout.keep]:
+        raise Doubt(
+            f"Among the {where}, {some(codes)} looks like a code for no value. Name it with "
+            "--missing, or with --keep if it is real.",
+            missing=codes,
+        )
+
+
+def total_in(cells: Cells, columns: Sequence[str], layout: TableLayout) -> float:
+    """Of cells that were left out, whatever else they hold."""
+    part = cells.with_columns(cells.places(columns))
+    uses = part.uses()
+    words = cells.words[uses > 0]
+    values = _values(words, layout).mask(is_declared(words, layout.missing, layout.decimal))
+    return float((values.where(np.isfinite(values)).clip(0) * uses[uses > 0]).sum())
 
 
 def matrix_of(codes: sparse.csc_array, numbers: np.ndarray) -> sparse.csc_array:
@@ -88,41 +119,47 @@ def matrix_of(codes: sparse.csc_array, numbers: np.ndarray) -> sparse.csc_array:
 
 
 def with_metadata(
-    data: xr.Dataset,
-    cells: Cells,
-    rows: np.ndarray,
-    plot: list[str],
-    metadata: list[str],
-    layout: TableLayout,
+    data: xr.Dataset, reading: Reading, rows: np.ndarray, layout: TableLayout
 ) -> xr.Dataset:
     """`rows` has each row's plot. A plot's value may stand in only some of its rows."""
+    cells, plot = reading.cells, reading.plot
     parts_of_labels = plot if len(plot) > 1 else []
-    for name in dict.fromkeys([*parts_of_labels, *metadata]):
+    names = list(dict.fromkeys([*parts_of_labels, *reading.metadata, *reading.incidental]))
+    for name in names:
         column = cells[name]
-        filled = np.flatnonzero((column.words != "").to_numpy()[column.index])
+        filled = column.rows_with(column.words != "")
         chosen = np.full(data.sizes["plot"], -1)
         chosen[rows[filled[::-1]]] = column.index[filled[::-1]]
         if len(varying := filled[chosen[rows[filled]] != column.index[filled]]):
+            if name in reading.incidental:  # in plots that were merged
+                continue
             raise InputError(
                 f"{cells.row(varying[0])}: the metadata column {name!r} varies within plot "
                 f"{data['plot'].values[rows[varying[0]]]!r}. If it holds each species' abundance, "
                 f"name it with --count; --function {TOTAL} is then their sum."
             )
-        data[free_name(name, data)] = "plot", typed(cells, column, chosen, layout, name in plot)
+        values = typed(cells, column, chosen, layout, name in plot, name in reading.metadata)
+        add_variable(data, name, values, names)
     return data
 
 
-def free_name(column: str, data: xr.Dataset) -> str:
+def add_variable(
+    data: xr.Dataset, column: str, values: np.ndarray, all_columns: Collection[str]
+) -> None:
+    """Under its column's name, unless that cannot be or is another's."""
     name = variable_name(column)
-    while name in _RESERVED or name in data:
+    while name in _RESERVED or name in data or (name != column and name in all_columns):
         name += "_"
-    return name
+    data[name] = "plot", values, {} if name == column else {COLUMN: column}
 
 
 def typed(
-    cells: Cells, column: Column, chosen: np.ndarray, layout: TableLayout, labels: bool = False
+    cells: Cells, column: Column, chosen: np.ndarray, layout: TableLayout, labels: bool, asked: bool
 ) -> np.ndarray:
-    """The chosen words (-1 for none), as numbers unless that would change any of them."""
+    """The chosen words (-1 for none), as numbers unless that would change any of them.
+
+    A column that nobody `asked` for raises no doubt.
+    """
     words = pd.concat([column.words, pd.Series([""], dtype=str)], ignore_index=True)
     if column.name in cells.dates:
         return (
@@ -133,18 +170,19 @@ def typed(
     if not labels:
         words = words.mask(is_declared(words, layout.missing, layout.decimal), "")
     values, given = as_numbers(words, layout.decimal), ~words.str.lower().isin(MISSING)
-    if (
-        not (layout.decimal or cells.typed or labels)
-        and (doubtful := may_be_thousands(words)).any()
-    ):
-        raise InputError(f"Column {column.name!r} holds {words[doubtful].iloc[0]!r}, {_TWO_WAYS}")
+    doubtful = may_be_thousands(words) & (not (layout.decimal or cells.typed or labels))
+    if asked and doubtful.any():
+        raise InputError(f"Column {column.name!r} holds {words[doubtful].iloc[0]!r}, {TWO_WAYS}")
     if (
         not given.any()
+        or doubtful.any()
         or values[given].isna().any()
         or words.str.fullmatch(r"0\d+|\d{16,}").any()
         or (labels and values[given].duplicated().any())  # plots 1.1 and 1.10
     ):
         return text(words)[chosen]
     numbers = values.to_numpy()[chosen]
+    if asked and not labels:
+        refuse_stray_codes(numbers, f"values of {column.name!r}", layout)
     whole = np.isfinite(numbers).all() and words[given].str.fullmatch(r"-?\d{1,15}").all()
     return numbers.astype(np.int64) if whole else numbers

@@ -1,0 +1,69 @@
+"""Tables with their species in rows, and those of programs that we know by their headers."""
+
+import pandas as pd
+
+from ...data.headings import is_lineage, names_counts, names_features, names_plots, names_taxonomy
+from ...errors import Doubt, InputError, some
+from ..settings import TableLayout
+from . import lookalikes
+from .cells import Cells
+from .doubts import Evident, Request
+
+_MOTHUR = ["label", "Group", "numOtus"]
+_BINOMIAL = (
+    r"[A-Z][a-z]{2,}[ ._]([a-z]{2,}(us|a|um|is|i|ae|ense|ens|ans|es|ex|ix|on|or)|spp?\.?)\b.*"
+)
+
+
+def recognise_program(cells: Cells, request: Request) -> None:
+    layout = request.layout
+    if cells.names[:3] == _MOTHUR and not layout.plot:
+        note = "A shared file of mothur, with a plot for each Group."
+        raise Evident(note, plot=["Group"], metadata=["label", "numOtus"], blank="zero")
+    has_chosen = any(condition.startswith("label") for condition in request.where)
+    if cells.names[:3] == _MOTHUR and not has_chosen and len(cutoffs := cells["label"].words) > 1:
+        raise Doubt(
+            f"The file has the cutoffs {some(cutoffs)}. Choose one with --where.",
+            where=[f"label={'0.03' if (cutoffs == '0.03').any() else cutoffs[0]}"],
+        )
+    is_told = layout.transpose or layout.plot or layout.species or layout.count or layout.members
+    is_long = (names_counts(name) or names_plots(name) for name in cells.names[1:])
+    if names_features(cells.names[0]) and not (is_told or any(is_long)):
+        raise Evident(f"The taxa are in rows, as {cells.names[0]!r} shows.", transpose=True)
+
+
+def refuse_taxa_as_plots(labels: pd.Series, species: list[str], layout: TableLayout) -> None:
+    if layout.plot or labels.iloc[0] in layout.keep:
+        return
+    if _are_taxa(labels) and not _are_taxa(pd.Series(species, dtype=str)):
+        raise Doubt(
+            f"The rows look like species: {some(labels, 3)}. Read them so with --transpose; or, "
+            "if they are plots, name the first with --keep.",
+            transpose=True,
+        )
+
+
+def _are_taxa(labels: pd.Series) -> bool:
+    first = labels.iloc[:1000]
+    return is_lineage(first) or first.str.fullmatch(_BINOMIAL).mean() > 0.5
+
+
+def transposed(
+    cells: Cells, layout: TableLayout, chosen_by: list[str]
+) -> tuple[Cells, pd.DataFrame]:
+    """With the columns that classify the species, by their names."""
+    if layout.species or layout.count or layout.plot or layout.members:
+        raise InputError("--transpose is for wide tables, with the species in the first column.")
+    if lookalikes.follows_row_numbers(cells):
+        cells = cells.with_columns(range(1, len(cells.names)))
+    species = cells.labels(cells.column(0), "species")
+    ranks = [
+        name
+        for name in cells.names[1:]
+        if (names_taxonomy(name) or name in chosen_by) and name not in layout.keep
+    ]
+    taxonomy = pd.DataFrame({n: cells[n].values() for n in ranks}, species.values(), dtype=str)
+    cells = cells.with_columns([0, *(p for p, n in enumerate(cells) if p and n not in ranks)])
+    if cells.header_guessed:
+        lookalikes.require_header(cells.names[:1], cells.names[1:], "species")
+    return cells.transposed(), taxonomy

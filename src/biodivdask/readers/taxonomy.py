@@ -1,0 +1,34 @@
+"""The species' higher ranks, from a second file."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..data.provenance import with_notes
+from ..data.species import species_positions
+from ..data.taxonomy import ranks_of, with_ranks
+from ..errors import InputError, some
+from .tables.formats import read_cells
+
+
+def with_taxonomy(data: xr.Dataset, path: Path) -> xr.Dataset:
+    """The file's first column names the species."""
+    cells = read_cells(path)
+    table = pd.DataFrame({name: cells[name].values() for name in cells}, dtype=str)
+    numbered = not table.columns[0] and (species_positions(table.iloc[:, 0], data) < 0).all()
+    names, table = table.iloc[:, int(numbered)], table.iloc[:, int(numbered) + 1 :]
+    place = species_positions(names, data)
+    if (place < 0).all():
+        raise InputError(f"{path} has none of the species {some(data['species'].values)}.")
+    table = table.set_axis(place)[place >= 0]
+    table = table[~table.reset_index(names="__place").duplicated().to_numpy()]
+    if len(twice := table.index[table.index.duplicated()]):
+        raise InputError(f"{path} classifies {some(data['species'].values[twice])} in two ways.")
+    ranked = with_ranks(data, table.reindex(range(data.sizes["species"])))
+    if ranked.coords.equals(data.coords) and ranks_of(data).empty:
+        raise InputError(f"{path} has no lineage, and no column such as family or genus.")
+    lacking = np.delete(data["species"].values, table.index)
+    note = f"Species that the taxonomy lacks: {len(lacking):,} ({some(lacking)})."
+    return with_notes(ranked, note if len(lacking) else "")
