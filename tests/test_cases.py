@@ -52,6 +52,7 @@ def source(case, tmp_path):
         ),
         ("na_species_from_r.csv", {"missing": "NA"}, (3, 2, 4)),
         ("plot,species,count\nx,none,0\ny,vole,2\nz,None,\n", {"missing": "none"}, (1, 1, 2)),
+        ("plot,species\nx,DM\nx,NA\ny,PP\n", {}, (2, 3, 3)),
         ("empty_traps.csv", {}, (3, 2, 10)),
         ("trap,species\nt1,\nt2,vole\nt2,vole\nt3,\n", {}, (1, 1, 2)),
         ("kraken_mpa.tsv", {"transpose": True}, (3, 3, 54)),
@@ -88,6 +89,16 @@ def source(case, tmp_path):
         ("dominant_species.csv", {}, (5, 6, 405)),
         (woods("maple", lambda n, _: 30 + n * n), {}, (24, 5, TREES[2] + 5044)),
         ("stray_cell.xlsx", {}, (2, 2, 15)),
+        ("site,day,species\nx,1,fox\nx,2,fox\nx,3,fox\n", {"bin": "site,day=7"}, (1, 1, 3)),
+        (
+            "clade_name\tu\tv\nk__A\t100\t100\nk__A|p__B|c__D\t66.67\t1\nk__A|p__C\t33.34\t99\n",
+            {},
+            (2, 2, 200.01),
+        ),
+        ("clade_name\tNCBI_tax_id\tu\tv\nk__A\t2\t3\t1\nk__B\t2157\t0\t4\n", {}, (2, 2, 8)),
+        ("two_cutoffs.shared", {"plot": "Group", "where": "label=0.01"}, (3, 4, 26)),
+        ("name,oak,elm\nNorth ridge,1,2\nUpper river,3,0\n", {}, (2, 2, 6)),
+        ("plot,species,taxonomicStatus\nx,a,accepted\nx,b,synonym\n", {"plot": "plot"}, (1, 2, 2)),
     ],
 )
 def test_a_plain_case_is_read_with_no_question(source, flags, expected):
@@ -128,6 +139,19 @@ def test_a_plain_case_is_read_with_no_question(source, flags, expected):
         ),
         ("plot,a,b\nx,+,7\ny,10,.\n", {}, "--scale domin", (2, 2, 137.6)),
         ("plot,species,n\nx,a,5\nx,b,2\n", {"plot": "plot"}, "--count n", (1, 2, 7)),
+        ("plot,species,n\nx,a,5\nx,b,2\ny,a,0\n", {"where": "n>0"}, "--count n", (1, 2, 7)),
+        ("plot,species,cover\nx,a,r\nx,b,2a\ny,a,+\n", {}, "--count cover", (2, 2, 10.6)),
+        ("plot,species,pa\nx,a,TRUE\nx,b,FALSE\ny,a,TRUE\n", {}, "pa", (2, 1, 2)),
+        ("plot,species,status\nx,a,alive\nx,b,Alive\ny,a,dead\n", {}, "status=", (1, 2, 2)),
+        ("plot,species,status\nx,a,native\nx,b,exotic\n", {}, "--drop status", (1, 2, 2)),
+        ("na_species_from_r.csv", {}, "--missing NA", (3, 2, 4)),
+        ("plot,species,count\nx,DM,2\ny,NA,NA\n", {}, "--missing NA", (1, 1, 2)),
+        ("plot,oak,elm\nx,1,2\ny,0,5\n", {"where": "oak>0"}, "--metadata oak", (1, 1, 2)),
+        ("ID,u,v\nCarex nigra,1,0\nPoa annua,2,5\n", {}, "rows look like species", (2, 2, 8)),
+        ("name,u,v\nASV1,1,0\nASV2,2,5\nASV3,1,1\n", {}, "rows look like species", (2, 3, 10)),
+        (woods("zone", lambda n, _: "2a" if n % 2 else "2b"), {}, "--metadata zone", TREES),
+        (woods("seen", lambda n, _: "x"), {}, "--metadata seen", TREES),
+        ("plot,a,b\nx,+,17\ny,40,0\n", {}, "--scale +=0.5", (2, 2, 57.5)),
     ],
 )
 def test_a_doubtful_case_is_asked_about_and_the_offered_flags_settle_it(
@@ -152,6 +176,7 @@ def test_a_doubtful_case_is_asked_about_and_the_offered_flags_settle_it(
         ("soil_code.csv", {"metadata": "soil", "keep": "soil=sand"}, "--keep names 'soil=sand'"),
         ("dominant_species.csv", {"merge": "nonsense"}, "--merge names 'nonsense'"),
         ("dominant_species.csv", {"missing": "-99"}, "--missing names '-99'"),
+        ("plot,species,count\nx,a,1\n,b,2\ny,a,3\n,c,1\n", {}, "plot"),
         ("plot,Épicéa\nx,1\n", {"encoding": "ascii"}, "not text in ascii"),
     ],
 )

@@ -34,7 +34,9 @@ BRIEF = "--k=1", "--replicates=1", "--model=independent", "--intervals=none", "-
         ("dbh=", 8),
         ("dbh!=", 23),
         ("date<=2020-05-31", 7),
+        ("date>2020-05-31T12:00Z", 24),
         ("genus=Quercus", 19),
+        ("species!=*chloroplast*", 31),
         (["site=A", "dbh<20"], 5),
         ({"site": "A", "dbh": [8, 30]}, 6),
     ],
@@ -54,6 +56,7 @@ def test_where_keeps_the_rows_that_meet_it(read, where, total):
         ({"where": "colour=red"}, "no 'colour'"),
         ({"where": "site"}, "write a column"),
         ({"bin": "date=fortnight"}, "A bin's size"),
+        ({"bin": "lat=1,lat=2"}, "a column twice"),
         ({"rank": "order"}, "no rank 'order'"),
         ({"metadata": "z*"}, r"no column 'z\*'"),
         ({"scale": "best"}, "--scale is"),
@@ -112,6 +115,10 @@ def test_species_are_pooled_by_rank_from_a_column_a_name_or_a_file(read, tmp_pat
 
     assert totals(read(STEMS, plot="plot", rank="Family")) == {"Fagaceae": 27, "Pinaceae": 4}
     assert totals(read(STEMS, plot="plot", rank="genus"))["Quercus"] == 19
+    gaps = "plot,family,species\nx,,Poa annua\ny,Poaceae,Poa annua\n"
+    assert totals(read(gaps, rank="family")) == {"Poaceae": 2}
+    with pytest.raises(bd.InputError, match="no rank 'genus'"):
+        read("plot,Red maple,Red oak\nx,1,2\n", rank="genus")
     (path := tmp_path / "taxonomy.tsv").write_text(
         "Feature ID\tTaxon\tConfidence\nf1\td__B; p__X; c__same\t1\nf2\td__B; p__Y; c__same\t1\n"
         "f3\td__B; p__Y; c__\t1\nf4\td__B; p__Y(98); c__same\t1\n"

@@ -34,6 +34,16 @@ def test_the_tables_of_r(trees, tmp_path):
     assert_counts(data, trees[1::2])
 
 
+def test_the_days_and_times_of_r():
+    path = PROJECT / "tests" / "cases" / "times.rds"
+    for column in "day", "moment":
+        data = bd.read_table(path, bin=f"{column}=month")
+        assert data.counts.sum("species").to_series().to_dict() == {
+            "2020-04-01": 1,
+            "2020-05-01": 2,
+        }
+
+
 def test_a_matrix_of_r():
     data = bd.read_table(
         rdata.TESTDATA_PATH / "generated" / "test_named_matrix__xdr__version_3.rds"
@@ -75,11 +85,12 @@ def test_a_darwin_core_archive_of_events_and_their_occurrences(tmp_path):
             'ignoreHeaderLines="1"><files><location>seen.txt</location></files><coreid index="0"/>'
             f"{field(2, 'scientificName')}{field(1, 'individualCount')}</extension></archive>",
         )
-        archive.writestr("event.csv", 'e1,"lake, east"\ne2,bog\n')
+        archive.writestr("event.csv", 'e1,"lake, east"\ne2,bog\ne3,fen\n')
         archive.writestr("seen.txt", "id\tn\tname\ne2\t3\tRana\ne1\t2\tBufo\ne2\t1\tBufo\n")
     data = bd.read_table(path, plot="locationID")
-    assert_counts(data, pd.DataFrame([[1, 3], [2, 0]], ["bog", "lake, east"], ["Bufo", "Rana"]))
-    assert data["country"].values.tolist() == ["Peru", "Peru"]
+    places = ["bog", "lake, east", "fen"]
+    assert_counts(data, pd.DataFrame([[1, 3], [2, 0], [0, 0]], places, ["Bufo", "Rana"]))
+    assert data["country"].values.tolist() == ["Peru"] * 3
 
 
 @pytest.mark.parametrize(

@@ -117,13 +117,14 @@ def summed(cells: sparse.coo_array) -> sparse.csr_array:
 
 
 def pooled(
-    counts: sparse.csr_array, plot_at: np.ndarray, species_at: np.ndarray
+    counts: sparse.csr_array, plot_at: np.ndarray, species_at: np.ndarray, individuals: bool
 ) -> sparse.csr_array:
-    """Abundances are added up, but presence stays presence."""
+    """Abundances are added up. Ones are presence, and stay so, unless they are `individuals`."""
     shape, cells = (plot_at.max() + 1, species_at.max(initial=-1) + 1), counts.tocoo()
     places = plot_at[cells.row], species_at[cells.col]
     total = summed(sparse.coo_array((cells.data, places), shape))
-    return total.sign() if np.isin(np.nan_to_num(cells.data), (0, 1)).all() else total
+    is_presence = not individuals and np.isin(np.nan_to_num(cells.data), (0, 1)).all()
+    return total.sign() if is_presence else total
 
 
 def require_unique(labels: Iterable[object], what: str, advice: str = "") -> None:

@@ -7,6 +7,7 @@ import pandas as pd
 
 PLOT_WORDS = (
     r"(sub)?plot|site|sample|station|quadrat|transect|location|period|core|unit|id|row|index"
+    r"|deployment|checklist|relev[eé]|sampling.?event.?identifier"
 )
 _TIME = (
     r".*(year|month|week|season|visit|census).*|(.*[ ._])?((inv)?yr|day|date|time|period)([ ._].*)?"
@@ -61,6 +62,15 @@ def is_lineage(words: pd.Series) -> bool:
     """Such as k__Bacteria|p__Firmicutes, or Bacteria;Firmicutes;Bacilli."""
     given = words[words != ""].iloc[:1000]
     return bool(given.str.contains(r"^[dk]__|[A-Z][^;|]*[;|]\s*[A-Z][^;|]*[;|]").mean() > 0.5)
+
+
+def are_latin(words: pd.Series) -> bool:
+    """Most are a genus and an epithet, and one of the two ends as Latin words do."""
+    first = words.iloc[:1000]
+    genus = first.str.match(r"[A-Z][a-z]+(us|a|um|is|ix|ex)[ ._][a-z]{2}")
+    ending = r"us|a|um|is|i|ae|ense|stre|ens|ans|oides|ex|ix|color"
+    epithet = first.str.match(rf"[A-Z][a-z]{{2,}}[ ._]([a-z]{{2,}}({ending})|spp?)\b")
+    return bool((genus | epithet).mean() > 0.5)
 
 
 def names_time(column: str) -> bool:

@@ -57,6 +57,7 @@ def as_dates(words: pd.Series, column: str) -> pd.Series:
     given = words.mask(words.str.lower().isin(MISSING)).str.replace(
         r"^(\d+)[./](\d+)[./]", r"\1-\2-", regex=True
     )
+    given = given.str.replace(r"^(\d{4}-.*)/.*", r"\1", regex=True)  # a span counts by its start
     # The day is that of the place where it was written down.
     given = given.str.replace(r"(:\d\d(\.\d+)?)(Z|[-+]\d\d:?\d\d)$", r"\1", regex=True)
     spellings = "ISO8601", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d %b %Y"

@@ -35,6 +35,7 @@ class Provenance(NamedTuple):
     unrecorded: Sequence[str] = ()  # species that were only ever named as unsurveyed
     named_by: str = ""  # the one column whose values are the plots' labels
     numbered: bool = False  # the labels count rows, and say nothing of which plot is which
+    individuals: bool = False  # a value of 1 is one individual, and not presence
     not_counts: str = ""  # why the values seem not to be individuals
 
     @property

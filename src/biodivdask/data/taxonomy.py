@@ -8,7 +8,7 @@ import xarray as xr
 from scipy import sparse
 
 from .dataset import sparse_counts, text, without_nan
-from .headings import RANKS, is_lineage, rank_named
+from .headings import RANKS, are_latin, is_lineage, rank_named
 from .numerals import MISSING
 from .provenance import leave_out
 
@@ -28,12 +28,13 @@ def with_ranks(data: xr.Dataset, columns: pd.DataFrame) -> xr.Dataset:
 
 
 def _parsed(lineage: str) -> dict[str, str]:
-    ranks = {}
-    for usual, part in zip(RANKS, re.split(r"\s*[;|]\s*", lineage), strict=False):
-        letter, marked, name = re.sub(_CONFIDENCE, "", part).rpartition("__")
-        if name:
-            ranks[_BY_LETTER.get(letter, usual) if marked else usual] = name
-    return ranks
+    """By letters such as g__; or else by place, if it has no more ranks than the usual seven."""
+    parts = [re.sub(_CONFIDENCE, "", p) for p in re.split(r"\s*[;|]\s*", lineage.strip(";| "))]
+    marked = [found for part in parts if (found := re.fullmatch(r"([a-z])__(.*)", part))]
+    if marked:
+        return {_BY_LETTER[each[1]]: each[2] for each in marked if each[1] in _BY_LETTER}
+    names = [part.rpartition("__")[2] for part in parts]
+    return dict(zip(RANKS, names, strict=False)) if len(names) <= len(RANKS) else {}
 
 
 def ranks_of(data: xr.Dataset) -> pd.DataFrame:
@@ -41,7 +42,7 @@ def ranks_of(data: xr.Dataset) -> pd.DataFrame:
     ranks = {rank: data[rank].values for rank in RANKS if rank in data["species"].coords}
     names = pd.Series(data.coords.get("scientific_name", data["species"]).values, dtype=str)
     genus = names.str.extract(r"^([A-Z][a-z]+)[ ._]\w", expand=False)
-    if "genus" not in ranks and genus.notna().mean() > 0.5:
+    if "genus" not in ranks and ("scientific_name" in data.coords or are_latin(names)):
         ranks["genus"] = text(genus)
     return pd.DataFrame({rank: ranks[rank] for rank in RANKS if rank in ranks}, dtype=str)
 
@@ -50,15 +51,20 @@ def with_lineages(data: xr.Dataset) -> xr.Dataset:
     """Where species are named by lineages: with their ranks, and without sums of other rows."""
     if not is_lineage(labels := pd.Series(data["species"].values, dtype=str)):
         return data
-    parents = pd.Index(labels).get_indexer(labels.str.extract(r"(.*)[;|][^;|]+$", expand=False))
+    place = {label: number for number, label in enumerate(labels)}
+    parents = np.array([_nearest_ancestor(label, place) for label in labels])
     children = np.flatnonzero(parents >= 0)
+    links = np.ones(len(children)), (children, parents[children])
+    family = sparse.csr_array(links, (len(labels), len(labels)))
     counts = without_nan(sparse_counts(data))
-    family = sparse.csr_array(
-        (np.ones(len(children)), (children, parents[children])), (len(labels),) * 2
-    )
-    # A parent with less than its children holds only what could not be named further.
-    shortfall = (counts @ family - 1.001 * counts).max(axis=0).toarray().ravel()
-    is_parent = family.sum(axis=0) > 0
-    nested = is_parent & (shortfall[is_parent] <= 0).all()
+    below = (counts @ family).tocoo()
+    # Parents with less than their children, beyond rounding, hold only what has no finer name.
+    are_sums = below.nnz > 0 and np.mean(counts[below.coords] >= 0.99 * below.data - 0.02) > 0.9
+    nested = (family.sum(axis=0) > 0) & are_sums
     data = with_ranks(data, labels.to_frame())
     return leave_out(data, "species", ~nested, "parent_taxon", "Taxa that include others")
+
+
+def _nearest_ancestor(lineage: str, place: dict[str, int]) -> int:
+    ends = [mark.start() for mark in re.finditer(r"[;|]", lineage.rstrip(";|"))]
+    return next((place[lineage[:end]] for end in reversed(ends) if lineage[:end] in place), -1)

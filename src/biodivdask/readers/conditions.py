@@ -35,7 +35,11 @@ class Condition(NamedTuple):
         else:
             values = as_list(self.value)
             found = {value: _equal(words, value.strip(), decimal) for value in values}
-            if unknown := [value for value, equal in found.items() if not equal.any()]:
+            if unknown := [
+                value
+                for value, equal in found.items()
+                if not (equal.any() or self._may_miss(value))
+            ]:
                 raise InputError(
                     f"--where names {some(unknown)}, but {self.column!r} holds {some(words, 12)}."
                 )
@@ -44,12 +48,16 @@ class Condition(NamedTuple):
             raise InputError(f"Nothing has {self}. {self.column!r} holds {some(words, 12)}.")
         return passing
 
+    def _may_miss(self, value: str) -> bool:
+        """To leave out blanks, or a pattern, there need be none."""
+        return self.relation == "!=" and (not value or "*" in value)
+
     def _compared(self, words: pd.Series, decimal: str | None) -> np.ndarray:
         limit: Any = as_numbers(pd.Series([self.value], dtype=str)).iloc[0]
         if np.isnan(limit):
             if pd.isna(limit := pd.to_datetime(self.value, format="ISO8601", errors="coerce")):
                 raise InputError(f"--where {self} needs a number, or a date such as 2020-06-30.")
-            values = as_dates(words, self.column)
+            limit, values = limit.tz_localize(None), as_dates(words, self.column)
             values = values.dt.normalize() if limit == limit.normalize() else values
         else:
             values = as_numbers(words, decimal)
@@ -59,11 +67,11 @@ class Condition(NamedTuple):
 
 
 def _equal(words: pd.Series, value: str, decimal: str | None) -> np.ndarray:
-    """Exactly; or else in another case, as a number, as a range of them, or as a pattern."""
-    if (exact := (words == value).to_numpy()).any():
-        return exact
+    """In any letter case, as a number, as a range of them, or as a pattern."""
+    if not value:
+        return words.str.lower().isin(MISSING).to_numpy()
     numbers = as_numbers(words, decimal)
     span = re.fullmatch(_SPAN, value)
     ends = as_numbers(pd.Series(span.groups() if span else [value, value], dtype=str))
-    like = re.compile(fnmatch.translate(value.replace("[", "[[]")), re.IGNORECASE).match
+    like = re.compile(fnmatch.translate(re.sub(r"([\[?])", r"[\1]", value)), re.IGNORECASE).match
     return numbers.between(*ends).to_numpy() | np.array([bool(like(w)) for w in words], bool)

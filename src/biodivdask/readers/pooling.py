@@ -9,7 +9,7 @@ import xarray as xr
 from ..data.dataset import counts_variable, pooled, sparse_counts, text
 from ..data.headings import rank_named
 from ..data.numerals import as_dates
-from ..data.provenance import leave_out, reduced_note, with_notes, with_provenance
+from ..data.provenance import leave_out, provenance_of, reduced_note, with_notes, with_provenance
 from ..data.taxonomy import ranks_of
 from ..data.variables import numbers, plot_column, plot_variables
 from ..errors import InputError, some
@@ -24,6 +24,8 @@ def binned_columns(bins: Sequence[str]) -> list[str]:
 def in_bins(data: xr.Dataset, bins: Sequence[str]) -> xr.Dataset:
     """A plot for each bin. It has the middle of a range of numbers, or the first of its days."""
     keys = pd.concat([_bin_of(data, *each.partition("=")[::2]) for each in bins], axis=1)
+    if keys.columns.has_duplicates:
+        raise InputError(f"--bin names a column twice: {some(bins)}.")
     located = keys.replace("", None).notna().all(axis=1).to_numpy()
     if not located.any():
         raise InputError(f"No plot has a value in each of {some(keys)}.")
@@ -73,7 +75,7 @@ def at_rank(data: xr.Dataset, given: str) -> xr.Dataset:
     if rank not in ranks:
         known = f"They have {some(ranks, 10)}." if len(ranks.columns) else "Give --taxonomy."
         raise InputError(f"The species have no rank {given!r}. {known}")
-    lineages = ranks.loc[:, :rank]
+    lineages = _completed(ranks.loc[:, :rank], rank)
     taxon_at = lineages.groupby(list(lineages), sort=False).ngroup().to_numpy()
     first = np.unique(taxon_at, return_index=True)[1]
     lineages = lineages.iloc[first]
@@ -89,6 +91,14 @@ def at_rank(data: xr.Dataset, given: str) -> xr.Dataset:
     return with_notes(taxa, note)
 
 
+def _completed(lineages: pd.DataFrame, rank: str) -> pd.DataFrame:
+    """A gap above a taxon is filled from its other members, where those agree."""
+    given = lineages.replace("", None)
+    members = given.groupby(given[rank].to_numpy())
+    agreed = members.transform("first").where(members.transform("nunique") == 1)
+    return given.fillna(agreed).fillna("")
+
+
 def _pooled(
     data: xr.Dataset,
     dim: str,
@@ -96,8 +106,10 @@ def _pooled(
     labels: list[str],
     places: tuple[np.ndarray, np.ndarray],
 ) -> xr.Dataset:
-    before = sparse_counts(data)
-    counts = counts_variable(after := pooled(before, *places))
+    before, provenance = sparse_counts(data), provenance_of(data)
+    counts = counts_variable(
+        after := pooled(before, *places, provenance.individuals or provenance.is_fia)
+    )
     counts.attrs = data["counts"].attrs
     fewer = data.isel({dim: first}).assign_coords({dim: text(labels)}).assign(counts=counts)
     return with_notes(fewer, reduced_note(before, after))

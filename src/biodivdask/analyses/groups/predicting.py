@@ -134,7 +134,10 @@ def new_plots(data: Data, *fitted: xr.Dataset) -> xr.Dataset:
     species = [name for fit in fitted for name in fit["species"].values.tolist()]
     named = [name for fit in fitted if "function" in fit.dims for name in columns_named(fit)]
     metadata = [str(c) for c in data if any(same_name(str(c), name) for name in named)]
-    words = {*map(str, data), *data.select_dtypes(exclude="number").astype(str).to_numpy().ravel()}
+    words = {
+        *(str(name).strip() for name in data),
+        *data.select_dtypes(exclude="number").astype(str).to_numpy().ravel(),
+    }
     return read_table(data, keep=[name for name in species if name in words], metadata=metadata)
 
 

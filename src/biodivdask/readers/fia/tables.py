@@ -221,7 +221,8 @@ def find_tables(paths: Sequence[Path]) -> Iterator[Release]:
             if file in paths and not found:
                 raise InputError(
                     f"{file} holds no FIA table. Tables are known by name, such as RI_PLOT.csv, "
-                    "RI_COND.csv and RI_TREE.csv; other tables are read one at a time."
+                    "RI_COND.csv and RI_TREE.csv; other tables are read one at a time, so unpack "
+                    "a zip of several, such as a Camtrap package."
                 )
             for table in found:
                 tables[table.kind].append(table)

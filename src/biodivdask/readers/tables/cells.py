@@ -19,6 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from ...data.numerals import MISSING, as_numbers
 from ...errors import Doubt, InputError, some
 from ...limits import require_within
 
@@ -44,6 +45,11 @@ class Column(NamedTuple):
             earlier, own = np.divmod(pairs, len(other.words))
             words = pd.Series(words.array[earlier] + mark + other.words.array[own])
         return cls(first.name, index, words)
+
+    @property
+    def is_numeric(self) -> bool:
+        given = self.words[~self.words.str.lower().isin(MISSING)]
+        return len(given) > 0 and not as_numbers(given).hasnans
 
     def rows_with(self, words: pd.Series) -> np.ndarray:
         """From a mask of its words."""
@@ -145,6 +151,12 @@ class Cells:
                 f"{self.row(blank[0])} has no {what} in column {column.name!r}. Fill it in; or, "
                 f'if it is a note or a total, leave it out with --drop "{rows[0]}".'
             )
+            # Names that are written only once, each above its rows, must be filled down.
+            are_last = blank[0] == len(self) - len(blank)
+            if len(column.words) - 1 == len(self) - len(blank) and not (
+                are_last and len(blank) < 4
+            ):
+                raise InputError(question)
             if len(rows) > MOST_ROWS_NAMED and column.name:
                 raise Doubt(
                     f"{question} So do {len(blank) - 1:,} more.", where=[f"{column.name}!="]

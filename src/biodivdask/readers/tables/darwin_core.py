@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
@@ -84,11 +85,15 @@ def _with_events(main: _File, core: _File) -> tuple[list[str], Iterator[list[pa.
     names = list(dict.fromkeys([*main.names, *core.names]))
 
     def blocks() -> Iterator[list[pa.Array]]:
+        barren = np.ones(len(events[0]), bool)
         for block in main.blocks():
             event = pc.index_in(block[main.key], events[core.key])
+            barren[np.asarray(event.drop_null())] = False
             columns = {n: each.take(event) for n, each in zip(core.names, events, strict=True)}
             for name, own in zip(main.names, block, strict=True):
                 columns[name] = pc.if_else(pc.equal(own, ""), columns.get(name, own), own)
             yield [columns[name] for name in names]
+        columns = {n: each.filter(barren) for n, each in zip(core.names, events, strict=True)}
+        yield [columns.get(name, pa.repeat("", barren.sum())) for name in names]
 
     return names, blocks()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ...data.headings import names_plots, names_species
 from ...data.provenance import with_total
@@ -12,7 +13,7 @@ from ...errors import InputError, some
 from ..conditions import Condition
 from ..settings import TableLayout
 from . import lookalikes
-from .cells import Cells
+from .cells import Cells, Column
 from .reading import Kind, Reading, plots_of
 from .values import total_in
 
@@ -61,15 +62,26 @@ def account_of(removed: Sequence[Removed], reading: Reading, layout: TableLayout
     """Only now is it known which of their cells were abundances."""
     counted = list(reading.counted)
     if reading.kind is Kind.WIDE:
-        counted += [name for each in removed if not each.are_rows for name in each.cells]
+        names = pd.Series(
+            [n for each in removed if not each.are_rows for n in each.cells], dtype=str
+        )
+        counted += list(names[~lookalikes.are_descriptions(names)])
     notes = []
     for each in removed:
         total = total_in(each.cells, counted, layout)
         notes.append(f"{each.what}{with_total(total)}.")
+    if reading.kind in (Kind.LONG, Kind.INDIVIDUALS) and (lost := _plots_lost(removed, reading)):
+        notes.append(f"Plots with no row left: {len(lost):,} ({some(lost)}).")
     if reading.speciesless:
         what = f"Rows with no species, which only name a plot: {len(reading.speciesless):,}"
         notes.append(f"{what}{with_total(total_in(reading.speciesless, counted, layout))}.")
     return notes
+
+
+def _plots_lost(removed: Sequence[Removed], reading: Reading) -> list[str]:
+    rows = (each.cells for each in removed if each.are_rows and len(each.cells))
+    named = (Column.joined([cells[name] for name in reading.plot], "-").words for cells in rows)
+    return sorted(set[str]().union(*named) - {*reading.plots, ""})
 
 
 def _without_columns(cells: Cells, dropped: Sequence[str]) -> Cells:

@@ -34,6 +34,14 @@ class Faults(NamedTuple):
             fault += " If it stands for not surveyed, name it with --missing."
             self._refuse(wrong, fault + self._advice, {"missing": list(self._words(wrong))})
 
+    def refuse_lone_columns(self, codes: pd.Series) -> None:
+        """Codes that fill a few columns, and stand in no other, are not the table's scale."""
+        held = self.cells.codes.tocoo()
+        columns = np.unique(held.col[self._of_all_words(codes)[held.data]])
+        filled = self._describing(codes).get("metadata", ())
+        if 0 < len(filled) == len(columns) < len(self.cells.names) / 2:
+            self.refuse_words(codes, None)
+
     def refuse_negative(self, wrong: pd.Series) -> None:
         if wrong.any():
             fault = "holds {!r}, which is negative. If it stands for not surveyed, name it with "

@@ -4,9 +4,11 @@ import io
 import json
 import warnings
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,7 @@ from ...errors import InputError, some
 
 R_FILES = {".rds", ".rda", ".rdata"}
 _AS_CSV = "Save its table as CSV"
+_AS_FRAME = "In R: saveRDS(as.data.frame.matrix(TABLE), 'table.rds')"
 UNREAD = {
     ".cep": ("a Cornell condensed file", "In R: write.csv(vegan::read.cep(FILE), 'table.csv')"),
     ".qza": ("a QIIME 2 artifact", "Unpack its BIOM file with `qiime tools export`"),
@@ -36,25 +39,36 @@ def frame_from_r(path: Path, name: str | None) -> tuple[pd.DataFrame, str]:
     """As write.csv would save it, with its row names first; and a note."""
     import rdata
 
-    def as_dates(days: np.ndarray, _: object) -> np.ndarray:
-        return pd.to_datetime(np.ma.filled(days.astype(float), np.nan), unit="D").to_numpy()
-
-    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": as_dates}
+    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": _dates, "POSIXct": _times}
     with warnings.catch_warnings(action="ignore"):  # of classes that it takes as their contents
         try:
             parsed = rdata.parser.parse_data(path.read_bytes(), extension=path.suffix.lower())
             tables = dict(_tables_in(rdata.conversion.convert(parsed, constructor_dict=classes)))
         except Exception as error:  # a damaged file can raise almost anything
-            raise InputError(f"Cannot read {path} as a file of R: {error!r}") from None
+            raise InputError(f"Cannot read {path} as a file of R: {error!r}. {_AS_FRAME}") from None
     chosen = [each for each in tables if not name or each.lower() == name.lower()]
     if len(chosen) != 1:
         raise InputError(
             f"{path} has the tables {some(tables, 20)}. Name one with --sheet."
             if tables
-            else f"{path} holds no data frame, and no matrix with names. Save one with saveRDS."
+            else f"{path} holds no data frame, and no named matrix of numbers. {_AS_FRAME}"
         )
     table = tables[chosen[0]].rename(columns=str).reset_index(names="", allow_duplicates=True)
     return table, f"{f'The table {chosen[0]!r} of a' if chosen[0] else 'A'} file of R."
+
+
+def _dates(days: np.ndarray, _: object) -> np.ndarray:
+    return pd.to_datetime(np.ma.filled(days.astype(float), np.nan), unit="D").to_numpy()
+
+
+def _times(seconds: np.ndarray, attributes: Mapping[str, Any]) -> np.ndarray:
+    """On the clock that R would show: that of their zone, or else this computer's."""
+    name = attributes.get("tzone", [""])[0]
+    zone = ZoneInfo(name) if name else None
+    clocks = pd.Series(seconds, dtype=float).map(
+        lambda second: datetime.fromtimestamp(second, zone).replace(tzinfo=None), "ignore"
+    )
+    return pd.to_datetime(clocks).to_numpy()
 
 
 def _tables_in(value: Any, name: str = "") -> Iterator[tuple[str, pd.DataFrame]]:

@@ -45,9 +45,11 @@ def interpret(
 ) -> Reading:
     """Rows that are to be `binned` by some columns need no names of their own.
 
-    A column that rows were `chosen_by` is no species, and needs no further question.
+    A column that rows were `chosen_by` needs no question about which rows count.
     """
     plot = [""] if cells.flipped else cells.find(layout.plot)
+    if layout.members and layout.scale:
+        raise InputError("--scale does not apply to lists of members.")
     if layout.members:
         return _members(cells, plot, cells.find_one(layout.members), layout)
     taken = {*plot, *metadata}
@@ -57,12 +59,14 @@ def interpret(
         )
     if cells.header_guessed and not plot:
         lookalikes.refuse_data_as_header(cells)
-    describing = [n for n in binned + chosen_by if n not in layout.keep and not cells.flipped]
-    if binned and not cells.flipped:
-        labels = plot or [name for name in cells.names[:1] if name and names_plots(name)]
-        return _wide(cells, [], list(dict.fromkeys(labels + metadata + describing)), layout)
-    plot = plot or lookalikes.plot_columns(cells, metadata, layout.keep)
-    metadata = list(dict.fromkeys(metadata + [name for name in describing if name not in plot]))
+    if not cells.flipped:
+        metadata = list(dict.fromkeys(metadata + binned))
+        plot = plot or lookalikes.plot_columns(cells, metadata, layout.keep)
+        others = [n for n in chosen_by if n not in {*plot, *metadata, *layout.keep}]
+        lookalikes.require_descriptions([cells[name] for name in others])
+        metadata += others
+        if binned:
+            plot, metadata = [], list(dict.fromkeys([*filter(None, plot), *metadata]))
     return _wide(cells, plot, metadata, layout)
 
 
@@ -76,9 +80,9 @@ def _wide(cells: Cells, plot: list[str], metadata: list[str], layout: TableLayou
         lookalikes.require_header(plot, species)
     rows, labels = plots_of(cells, plot)
     labels = labels.iloc[rows].reset_index(drop=True)
-    if plot and not cells.flipped and not names_plots(plot[0]):
-        refuse_taxa_as_plots(labels, species, layout)
-        if not layout.plot and len(species) <= 2:
+    if plot and not cells.flipped:
+        refuse_taxa_as_plots(plot[0], labels, species, layout)
+        if not (layout.plot or names_plots(plot[0])) and len(species) <= 2:
             lookalikes.refuse_lists(cells[plot[0]], "--plot")
     lookalikes.require_species(species, metadata, keep)
     numbers, measure, uncounted = abundances(cells, places, labels.iloc.__getitem__, layout)

@@ -17,8 +17,8 @@ from ...data.headings import (
     names_taxonomy,
     names_time,
 )
-from ...data.numerals import MISSING, as_numbers, is_declared
-from ...errors import Doubt, InputError, some
+from ...data.numerals import MISSING, is_declared
+from ...errors import Doubt, InputError, in_one_word, some
 from ..settings import TableLayout
 from . import lookalikes
 from .cells import Cells, Column
@@ -30,9 +30,14 @@ _NO_COUNT = (
     r".*(id|key|code|tag|dbh|diam(eter)?|height|length|girth|latitude|longitude|elevation)"
     r"|tree|stem|dia|ht|age|lat|lon|[gpql]?[xy]|hom|pom"
 )
-_STATUS = r".*status|(is.?)?(dead|alive|live|present|absent)|observation.?(level|type)|vitality"
-_COUNTING = r"a|l|alive|live|living|p|present|event|animal|1|true|yes|y"
-_NOT_SO = r"0|false|no|n|"
+_STATUS = (
+    r"(?!.*(taxon|nomen|establish|iucn|conserv|native|verif)).*status(cd)?|observation.?(level|type)"
+    r"|(is.?)?(dead|alive|live|present|absent|detected)|presence|p.?a|vitality"
+)
+_COUNTING = r"a|l|alive|live|living|p|present|event|animal|1|true|t|yes|y"
+_NOT_SO = r"0|false|f|no|n"
+_AMOUNT = r"[<>~]?\s*-?\d[\d.,\s]*%?|[r+xX]|2[abm]"
+ENOUGH_REPEATS = 10  # rows beyond the first of their plots, for a column to be plainly constant
 
 
 def species_columns(cells: Cells, others: list[str], layout: TableLayout) -> list[str]:
@@ -75,11 +80,13 @@ def read_long(
     constant = [name for name in unused if _is_constant(cells[name], rows)]
     if not counted and not layout.count:
         _refuse_numbers(
-            cells,
-            [n for n in unexplained if n not in plot],
-            constant if len(cells) > len(labels) else [],
+            cells, unused, constant if len(cells) >= len(labels) + ENOUGH_REPEATS else []
         )
+    if layout.scale and not counted:
+        raise InputError("--scale needs a column of classes. Name it with --count.")
     column = _species_of(cells, species, layout)
+    if "NA" not in layout.keep:
+        _refuse_unknown_species(column, cells[counted[0]] if counted else None)
     has_species = (column.words != "").to_numpy()[column.index]
     if not has_species.any():
         raise InputError(f"Column {column.name!r} names no species.")
@@ -96,7 +103,6 @@ def read_long(
         counts = numbers[named.codes_of(place)]
         measure = f"its column is {counted[0]!r}" if names_amounts(counted[0]) else measure
     species_at = places[column.index[has_species]]
-    first = np.flatnonzero(has_species)[np.unique(species_at, return_index=True)[1]]
     if varying := [name for name in unused if name not in constant]:
         cells = cells.noting(f"Columns not used: {some(varying, 20)}.")
     return Reading(
@@ -112,7 +118,7 @@ def read_long(
         measure=measure,
         uncounted=uncounted,
         incidental=[name for name in constant if (cells[name].words != "").any()],
-        taxonomy=pd.DataFrame({n: cells[n].values()[first] for n in ranks}, names, dtype=str),
+        taxonomy=_taxonomy(named, ranks, species_at, len(names)),
         speciesless=cells.with_rows(~has_species),
     )
 
@@ -164,6 +170,32 @@ def _species_of(cells: Cells, names: list[str], layout: TableLayout) -> Column:
     return joined._replace(words=joined.words.str.strip())
 
 
+def _taxonomy(cells: Cells, ranks: list[str], species_at: np.ndarray, species: int) -> pd.DataFrame:
+    """A species' rank may stand in only some of its rows."""
+    table = pd.DataFrame("", range(species), ranks, dtype=str)
+    for name in ranks:
+        column = cells[name]
+        rows = column.rows_with(~column.words.str.lower().isin(MISSING))
+        known, first = np.unique(species_at[rows], return_index=True)
+        table.loc[known, name] = column.words.to_numpy()[column.index[rows[first]]]
+    return table
+
+
+def _refuse_unknown_species(species: Column, counts: Column | None) -> None:
+    """NA is the code of a woodrat, but a woodrat is counted, and stands among other codes."""
+    rows = species.rows_with(species.words == "NA")
+    if not len(rows):
+        return
+    uncounted = counts and counts.words[counts.index[rows]].str.lower().isin(MISSING).all()
+    others = species.words[~species.words.isin(["", "NA"])]
+    if uncounted or others.str.contains("[a-z]{3}").mean() > 0.5:
+        raise Doubt(
+            "Is 'NA' a species? If those rows name no species, use --missing NA; "
+            "otherwise name it with --keep.",
+            missing=["NA"],
+        )
+
+
 def _refuse_epithets(cells: Cells, species: list[str], layout: TableLayout) -> None:
     """Without its genus, `alba` is an oak and a birch."""
     genera = [name for name in cells.like("genus") if name not in species]
@@ -184,17 +216,20 @@ def _refuse_epithets(cells: Cells, species: list[str], layout: TableLayout) -> N
 
 def _refuse_statuses(cells: Cells, unused: Collection[str]) -> None:
     for name in unused:
-        if not is_named(_STATUS, name) or len(words := (column := cells[name]).words) < 2:
+        if not is_named(_STATUS, name) or len(words := cells[name].words) < 2:
             continue
         is_negative = re.search("dead|absent", name, re.IGNORECASE)
         counting = words[words.str.fullmatch(_NOT_SO if is_negative else _COUNTING, case=False)]
-        if counting.str.lower().isin(["a", "alive"]).any() and "occurrence" not in name.lower():
+        if re.search("^p.?a$|presen|occurr", name, re.IGNORECASE):
+            counting = counting[counting.str.lower() != "a"]  # absent
+        elif (counting.str.lower() == "a").any():
             counting = counting[counting.str.lower() != "p"]  # in a census, "prior"
-        likely = counting.iloc[0] if len(counting) else words[np.bincount(column.index).argmax()]
+        likely = in_one_word([*counting, *words[words == ""]])
+        answer = {"where": [f"{name}={likely}"]} if len(counting) else {"drop": [name]}
         raise Doubt(
             f"Column {name!r} may say which rows count: it holds {some(words)}. Choose them with "
             "--where; or, if all do, leave it out with --drop.",
-            where=[f"{name}={likely}"],
+            **answer,
         )
 
 
@@ -202,10 +237,16 @@ def _refuse_numbers(cells: Cells, unused: list[str], of_plots: list[str]) -> Non
     """Else each row would be one individual, whatever its count."""
 
     def may_count(name: str) -> bool:
-        words = cells[name].words
-        numbers = as_numbers(words[~words.str.lower().isin({*MISSING, "x"})])
-        is_other = is_named(_NO_COUNT, name) or names_time(name) or name in of_plots
-        return not is_other and len(numbers) > 0 and bool((numbers >= 0).all())
+        if names_amounts(name) or re.search(
+            "count(?![ry])|abund|^(n|stems|num.*)($|_)", name, re.I
+        ):
+            return True
+        if is_named(f"{_NO_COUNT}|{_STATUS}", name) or names_time(name) or name in of_plots:
+            return False
+        column = cells[name]
+        is_given = ~column.words.str.lower().isin(MISSING)
+        amounts = column.rows_with(column.words.str.fullmatch(_AMOUNT))
+        return 2 * len(amounts) > len(column.rows_with(is_given))
 
     if candidates := list(filter(may_count, unused)):
         raise Doubt(

@@ -117,11 +117,26 @@ def refuse_lists(column: Column, flag: str = "--species") -> None:
         )
 
 
+def are_descriptions(names: pd.Series) -> pd.Series:
+    return are_named(f"{PLOT_WORDS}|{_METADATA}|{TELLING}", names)
+
+
+def require_descriptions(columns: Iterable[Column]) -> None:
+    """Plots may be chosen by a species as well as by what describes them."""
+    for column in columns:
+        if column.is_numeric and not are_descriptions(pd.Series([column.name], dtype=str)).any():
+            raise Doubt(
+                f"Is {column.name!r}, which --where names, a species? Name it with --keep if so, "
+                "and otherwise with --metadata.",
+                **{"keep" if (column.words == "0").any() else "metadata": [column.name]},
+            )
+
+
 def require_species(names: Collection[str], metadata: Iterable[str], keep: Collection[str]) -> None:
     """Refuse columns named like metadata, which would otherwise be counted as species."""
     labels = pd.Series(list(names), dtype=str)
     series = {re.sub(r"\d+", "#", name) for name in metadata}
-    doubtful = are_named(f"{PLOT_WORDS}|{_METADATA}|{TELLING}", labels)
+    doubtful = are_descriptions(labels)
     is_sibling = labels.str.replace(r"\d+", "#", regex=True).isin(series)  # y2005 of y2004
     for odd in is_sibling, labels.str.fullmatch(_WITH_UNIT):
         doubtful |= odd & (odd.mean() < 0.5)  # or the species are all named so

@@ -114,9 +114,7 @@ def refuse_descriptions(
     """What describes the species, such as their codes, would pass for a plot."""
     doubtful = are_named(_CODES, plots)
     if in_columns:
-        doubtful |= (plots.str.len() > 1) & are_named(
-            f"id|row|index|no|rank|.*tax.?id|{TELLING}", plots
-        )
+        doubtful |= (plots.str.len() > 1) & are_named(f"id|row|index|no|rank|{TELLING}", plots)
         table = _described(sparse.csc_array(without_nan(counts).T))
         doubtful.iloc[list(_years_and_row_numbers(table, counts.shape[1]))] = True
     if min(counts.shape) > 4:

@@ -2,7 +2,15 @@
 
 import pandas as pd
 
-from ...data.headings import is_lineage, names_counts, names_features, names_plots, names_taxonomy
+from ...data.headings import (
+    are_latin,
+    is_lineage,
+    is_named,
+    names_counts,
+    names_features,
+    names_plots,
+    names_taxonomy,
+)
 from ...errors import Doubt, InputError, some
 from ..settings import TableLayout
 from . import lookalikes
@@ -10,16 +18,19 @@ from .cells import Cells
 from .doubts import Evident, Request
 
 _MOTHUR = ["label", "Group", "numOtus"]
-_BINOMIAL = (
-    r"[A-Z][a-z]{2,}[ ._]([a-z]{2,}(us|a|um|is|i|ae|ense|ens|ans|es|ex|ix|on|or)|spp?\.?)\b.*"
-)
+_FEATURE = r"(z?otu|asv)[ _]?\d+|[0-9a-f]{32}|[acgt]{50,}"
 
 
 def recognise_program(cells: Cells, request: Request) -> None:
     layout = request.layout
-    if cells.names[:3] == _MOTHUR and not layout.plot:
-        note = "A shared file of mothur, with a plot for each Group."
-        raise Evident(note, plot=["Group"], metadata=["label", "numOtus"], blank="zero")
+    named = {*layout.metadata, *layout.drop}
+    if cells.names[:3] == _MOTHUR and not (named >= {"label", "numOtus"} and layout.plot):
+        raise Evident(
+            "A shared file of mothur.",
+            plot=layout.plot or ["Group"],
+            metadata=[name for name in ("label", "numOtus") if name not in named],
+            blank=layout.blank or "zero",
+        )
     has_chosen = any(condition.startswith("label") for condition in request.where)
     if cells.names[:3] == _MOTHUR and not has_chosen and len(cutoffs := cells["label"].words) > 1:
         raise Doubt(
@@ -28,14 +39,23 @@ def recognise_program(cells: Cells, request: Request) -> None:
         )
     is_told = layout.transpose or layout.plot or layout.species or layout.count or layout.members
     is_long = (names_counts(name) or names_plots(name) for name in cells.names[1:])
-    if names_features(cells.names[0]) and not (is_told or any(is_long)):
+    if (
+        names_features(cells.names[0])
+        and not is_told
+        and (cells.names[0][0] == "#" or not any(is_long))
+    ):
         raise Evident(f"The taxa are in rows, as {cells.names[0]!r} shows.", transpose=True)
 
 
-def refuse_taxa_as_plots(labels: pd.Series, species: list[str], layout: TableLayout) -> None:
-    if layout.plot or labels.iloc[0] in layout.keep:
+def refuse_taxa_as_plots(
+    heading: str, labels: pd.Series, species: list[str], layout: TableLayout
+) -> None:
+    names_places = names_plots(heading) and not is_named("id|row|index", heading)
+    if layout.plot or names_places or labels.iloc[0] in layout.keep:
         return
-    if _are_taxa(labels) and not _are_taxa(pd.Series(species, dtype=str)):
+    if names_taxonomy(heading) or (
+        _are_taxa(labels) and not _are_taxa(pd.Series(species, dtype=str))
+    ):
         raise Doubt(
             f"The rows look like species: {some(labels, 3)}. Read them so with --transpose; or, "
             "if they are plots, name the first with --keep.",
@@ -45,7 +65,7 @@ def refuse_taxa_as_plots(labels: pd.Series, species: list[str], layout: TableLay
 
 def _are_taxa(labels: pd.Series) -> bool:
     first = labels.iloc[:1000]
-    return is_lineage(first) or first.str.fullmatch(_BINOMIAL).mean() > 0.5
+    return is_lineage(first) or are_latin(first) or first.str.fullmatch(_FEATURE, case=False).all()
 
 
 def transposed(
@@ -57,10 +77,12 @@ def transposed(
     if lookalikes.follows_row_numbers(cells):
         cells = cells.with_columns(range(1, len(cells.names)))
     species = cells.labels(cells.column(0), "species")
+    words = [name for name in chosen_by if not cells[name].is_numeric]
     ranks = [
         name
         for name in cells.names[1:]
-        if (names_taxonomy(name) or name in chosen_by) and name not in layout.keep
+        if (names_taxonomy(name) or is_named(".*tax.?id", name) or name in words)
+        and name not in layout.keep
     ]
     taxonomy = pd.DataFrame({n: cells[n].values() for n in ranks}, species.values(), dtype=str)
     cells = cells.with_columns([0, *(p for p, n in enumerate(cells) if p and n not in ranks)])

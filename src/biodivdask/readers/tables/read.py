@@ -14,7 +14,7 @@ from scipy import sparse
 
 from ...data.dataset import NO_COLUMN, PLACE, TOTAL, from_matrix, pooled, summed
 from ...data.headings import names_time
-from ...data.numerals import is_declared
+from ...data.numerals import as_numbers, is_declared
 from ...data.provenance import as_read, reduced_note, with_notes, with_provenance
 from ...data.roles import with_roles
 from ...data.species import plain_spelling
@@ -153,11 +153,12 @@ def _require_matches(layout: TableLayout, data: xr.Dataset, *tables: Cells) -> N
         pd.Series(each, dtype=str) for each in (data["plot"].values, *(t.names for t in tables))
     ]
     words = pd.concat([*labels, *(table.words for table in tables)])
-    for name in layout.keep:
-        is_word = is_declared(words, [name], layout.decimal).any
-        if not (any(table.matching(name) for table in tables) or is_word()):
+    if rest := [name for name in layout.keep if not any(t.matching(name) for t in tables)]:
+        names = pd.Series(rest, dtype=str).str.strip()
+        codes = as_numbers(names).isin(as_numbers(words, layout.decimal).dropna())
+        if len(unknown := names[~(names.isin(words) | codes)]):
             raise InputError(
-                f"--keep names {name!r}, but no column, plot or species has that name."
+                f"--keep names {some(unknown)}, but no column, plot or species has that name."
             )
     merged = pd.Series([name for name in layout.merge if name != EVERY], dtype=str)
     if len(unknown := merged[~plain_spelling(merged).isin(plain_spelling(words))]):
@@ -192,7 +193,7 @@ def _dataset(
     measurements.refuse_totals(recorded, reading.plots, reading.species, set(layout.keep))
     counts = recorded.sign() if reading.uncounted else recorded
     if (len(plots), len(species)) != counts.shape:
-        counts = pooled(counts, plot_at, species_at)
+        counts = pooled(counts, plot_at, species_at, _are_individuals(reading, layout))
     data = _with_origin(from_matrix(counts, plots, species), reading, layout, counts)
     size = f"{len(plots):,} plots {_how_named(reading)}, {len(species):,} species"
     data = with_notes(
@@ -220,6 +221,11 @@ def _repeated(labels: pd.Series) -> list[str]:
     return list(labels[labels.duplicated()].unique())
 
 
+def _are_individuals(reading: Reading, layout: TableLayout) -> bool:
+    is_long = reading.kind in (Kind.LONG, Kind.INDIVIDUALS)
+    return (is_long or layout.individuals) and not reading.uncounted
+
+
 def _with_origin(
     data: xr.Dataset, reading: Reading, layout: TableLayout, counts: sparse.csr_array
 ) -> xr.Dataset:
@@ -228,6 +234,8 @@ def _with_origin(
         data = with_provenance(data, numbered=True)
     if len(reading.plot) == 1:
         data = with_provenance(data, named_by=reading.plot[0])
+    if _are_individuals(reading, layout):
+        data = with_provenance(data, individuals=True)
     measure = reading.measure or measurements.cover_like(counts)
     is_measured = measure and not (layout.individuals or reading.uncounted)
     return with_provenance(data, not_counts=measure) if is_measured else data

@@ -42,7 +42,8 @@ def as_classes(words: pd.Series) -> pd.Series:
 def recognise_scale(words: pd.Series) -> None:
     classes = set(as_classes(words)) - MISSING - set(ABSENT)
     fitting = [name for name, scale in SCALES.items() if classes <= set(scale)]
-    if fitting == [BRAUN_BLANQUET] and len(classes) > 1:
+    own = classes & set(SCALES[BRAUN_BLANQUET])
+    if own - set(SCALES[DOMIN]) and len(own) > max(1, len(classes) / 2):
         note = "The values are Braun-Blanquet's classes, read as the middles of their covers."
         raise Evident(note, scale=BRAUN_BLANQUET)
     if fitting and "+" in classes and len(classes) > 1:
@@ -51,3 +52,5 @@ def recognise_scale(words: pd.Series) -> None:
             "or give your own, as in --scale +=0.5,1=3,2=15.",
             scale=fitting[0],
         )
+    if "+" in classes and len(classes - {"x"}) > 1:
+        raise Doubt("What amount is '+'? Give it as in --scale +=0.5.", scale="+=0.5")

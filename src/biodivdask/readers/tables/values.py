@@ -18,7 +18,7 @@ from ..settings import TableLayout
 from .cells import Cells, Column
 from .faults import TWO_WAYS, Faults
 from .reading import Reading
-from .scales import as_classes, recognise_scale, scale_of
+from .scales import SCALES, as_classes, recognise_scale, scale_of
 
 _RESERVED = {"counts", "plot", "species", *LEFT_OUT}
 _PRESENT = "[xX+]"
@@ -43,18 +43,20 @@ def abundances(
     declared = is_declared(words, layout.missing, layout.decimal)
     blank = words.str.lower().isin(MISSING) & ~declared
     values = _values(words, layout).mask(declared)
-    if not layout.scale and values[~blank & ~declared].hasnans:
-        recognise_scale(words[~declared])
-    present = (words.str.fullmatch(_PRESENT) & values.isna() & ~declared) | (
-        blank & (layout.blank == "present")
-    )
-    values = values.mask(present, 1).mask(blank & (layout.blank == "zero"), 0)
     faults = Faults(part, used, plot_of, is_long)
+    codes = values.isna() & ~blank & ~declared
+    if not layout.scale and codes.any():
+        faults.refuse_lone_columns(codes & ~_in_two_ways(words, values, layout, cells.typed))
+        recognise_scale(words[~declared])
+    present = codes & words.str.fullmatch(_PRESENT) & (not layout.scale)
+    present |= blank & (layout.blank == "present")
+    values = values.mask(present, 1).mask(blank & (layout.blank == "zero"), 0)
     faults.refuse_two_ways(_in_two_ways(words, values, layout, cells.typed) & ~declared)
     faults.refuse_words(~np.isfinite(values) & ~blank & ~declared, layout.scale)
     faults.refuse_negative(values < 0)
     faults.refuse_blank(blank & (not layout.blank))
-    refuse_stray_codes(values.to_numpy(), "abundances", layout)
+    if not set(part) <= set(layout.keep):
+        refuse_stray_codes(values.to_numpy(), "abundances", layout)
     numbers = np.zeros(len(used))
     numbers[used] = values
     measure = "its cells are percentages" if words.str.endswith("%").any() else ""
@@ -63,8 +65,11 @@ def abundances(
 
 def _values(words: pd.Series, layout: TableLayout) -> pd.Series:
     if layout.scale:
-        return as_classes(words).map(scale_of(layout.scale)).astype(float)
-    return as_numbers(_numerals(words), layout.decimal)
+        classes = as_classes(words).map(scale_of(layout.scale)).astype(float)
+        if layout.scale.strip().lower() in SCALES:
+            return classes
+    numbers = as_numbers(_numerals(words), layout.decimal)
+    return classes.fillna(numbers) if layout.scale else numbers
 
 
 def _numerals(words: pd.Series) -> pd.Series:
