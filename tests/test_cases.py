@@ -132,7 +132,7 @@ def test_a_plain_case_is_read_with_no_question(source, flags, expected):
         ("sown,dry\na+b,2.5\na,1\nb+c,3.5\na+c,2\n", {}, "--members sown", (4, 3, 7)),
         ("two_cutoffs.shared", {}, "cutoffs '0.01', '0.03'", (3, 3, 26)),
         (
-            "label\tGroup\tnumOtus\tA\tB\nunique\tg\t2\t1\t2\n0.1\tg\t2\t3\t0\n",
+            "LABEL\tGROUP\tNUMOTUS\tA\tB\nunique\tg\t2\t1\t2\n0.1\tg\t2\t3\t0\n",
             {},
             "cutoffs",
             (1, 2, 3),

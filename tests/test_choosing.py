@@ -115,6 +115,10 @@ def test_species_are_pooled_by_rank_from_a_column_a_name_or_a_file(read, tmp_pat
 
     assert totals(read(STEMS, plot="plot", rank="Family")) == {"Fagaceae": 27, "Pinaceae": 4}
     assert totals(read(STEMS, plot="plot", rank="genus"))["Quercus"] == 19
+    shouted = STEMS.replace("Fagaceae,Fagus", "FAGACEAE.,Fagus")
+    assert sorted(totals(read(shouted, plot="plot", rank="family")).values()) == [4, 27]
+    (keyed := tmp_path / "orders.csv").write_text("order,code\nPoales,f1\nPoales,f2\n")
+    assert totals(read("plot,f1,f2\nx,1,2\n", taxonomy=keyed, rank="order")) == {"Poales": 3}
     gaps = "plot,family,species\nx,,Poa annua\ny,Poaceae,Poa annua\n"
     assert totals(read(gaps, rank="family")) == {"Poaceae": 2}
     with pytest.raises(bd.InputError, match="no rank 'genus'"):

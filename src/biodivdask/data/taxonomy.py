@@ -11,6 +11,7 @@ from .dataset import sparse_counts, text, without_nan
 from .headings import RANKS, are_latin, is_lineage, rank_named
 from .numerals import MISSING
 from .provenance import leave_out
+from .species import plain_spelling
 
 _BY_LETTER = dict(zip("dkpcofgs", ["kingdom", *RANKS], strict=True))
 _CONFIDENCE = r"\(\d+(\.\d+)?\)$"  # as mothur adds it
@@ -24,7 +25,15 @@ def with_ranks(data: xr.Dataset, columns: pd.DataFrame) -> xr.Dataset:
             ranks |= dict(pd.DataFrame(map(_parsed, words), columns.index).items())
         elif (rank := rank_named(str(name))) in RANKS:
             ranks[rank] = words.mask(words.str.lower().isin(MISSING), "")
-    return data.assign_coords({rank: ("species", text(names)) for rank, names in ranks.items()})
+    return data.assign_coords(
+        {rank: ("species", _spelt_alike(names)) for rank, names in ranks.items()}
+    )
+
+
+def _spelt_alike(names: pd.Series) -> np.ndarray:
+    """FAGACEAE and Fagaceae are one family, under the spelling that comes first."""
+    spellings = plain_spelling(names := names.fillna("").astype(str))
+    return text(names.groupby(spellings.to_numpy()).transform("first"))
 
 
 def _parsed(lineage: str) -> dict[str, str]:

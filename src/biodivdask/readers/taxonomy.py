@@ -14,12 +14,12 @@ from .tables.formats import read_cells
 
 
 def with_taxonomy(data: xr.Dataset, path: Path) -> xr.Dataset:
-    """The file's first column names the species."""
+    """The file has a row for each species, and the column that names most of them is its key."""
     cells = read_cells(path)
     table = pd.DataFrame({name: cells[name].values() for name in cells}, dtype=str)
-    numbered = not table.columns[0] and (species_positions(table.iloc[:, 0], data) < 0).all()
-    names, table = table.iloc[:, int(numbered)], table.iloc[:, int(numbered) + 1 :]
-    place = species_positions(names, data)
+    places = {name: species_positions(words, data) for name, words in table.items()}
+    key = max(places, key=lambda name: len(set(places[name]) - {-1}))
+    place, table = places[key], table.drop(columns=[key, ""], errors="ignore")
     if (place < 0).all():
         raise InputError(f"{path} has none of the species {some(data['species'].values)}.")
     table = table.set_axis(place)[place >= 0]

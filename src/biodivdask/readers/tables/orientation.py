@@ -17,26 +17,14 @@ from . import lookalikes
 from .cells import Cells
 from .doubts import Evident, Request
 
-_MOTHUR = ["label", "Group", "numOtus"]
+_MOTHUR = ["label", "group", "numotus"]
 _FEATURE = r"(z?otu|asv)[ _]?\d+|[0-9a-f]{32}|[acgt]{50,}"
 
 
 def recognise_program(cells: Cells, request: Request) -> None:
     layout = request.layout
-    named = {*layout.metadata, *layout.drop}
-    if cells.names[:3] == _MOTHUR and not (named >= {"label", "numOtus"} and layout.plot):
-        raise Evident(
-            "A shared file of mothur.",
-            plot=layout.plot or ["Group"],
-            metadata=[name for name in ("label", "numOtus") if name not in named],
-            blank=layout.blank or "zero",
-        )
-    has_chosen = any(condition.startswith("label") for condition in request.where)
-    if cells.names[:3] == _MOTHUR and not has_chosen and len(cutoffs := cells["label"].words) > 1:
-        raise Doubt(
-            f"The file has the cutoffs {some(cutoffs)}. Choose one with --where.",
-            where=[f"label={'0.03' if (cutoffs == '0.03').any() else cutoffs[0]}"],
-        )
+    if [name.lower() for name in cells.names[:3]] == _MOTHUR:
+        _recognise_mothur(cells, request)
     is_told = layout.transpose or layout.plot or layout.species or layout.count or layout.members
     is_long = (names_counts(name) or names_plots(name) for name in cells.names[1:])
     if (
@@ -45,6 +33,24 @@ def recognise_program(cells: Cells, request: Request) -> None:
         and (cells.names[0][0] == "#" or not any(is_long))
     ):
         raise Evident(f"The taxa are in rows, as {cells.names[0]!r} shows.", transpose=True)
+
+
+def _recognise_mothur(cells: Cells, request: Request) -> None:
+    layout, (label, group, size) = request.layout, cells.names[:3]
+    unnamed = [name for name in (label, size) if name not in {*layout.metadata, *layout.drop}]
+    if unnamed or not layout.plot:
+        raise Evident(
+            "A shared file of mothur.",
+            plot=layout.plot or [group],
+            metadata=unnamed,
+            blank=layout.blank or "zero",
+        )
+    has_chosen = any(condition.lower().startswith("label") for condition in request.where)
+    if not has_chosen and len(cutoffs := cells[label].words) > 1:
+        raise Doubt(
+            f"The file has the cutoffs {some(cutoffs)}. Choose one with --where.",
+            where=[f"{label}={'0.03' if (cutoffs == '0.03').any() else cutoffs[0]}"],
+        )
 
 
 def refuse_taxa_as_plots(
