@@ -82,7 +82,7 @@ def test_bad_input_exits_2_with_one_message(tmp_path, monkeypatch, cli, table, o
     if table:
         (tmp_path / "t.csv").write_text(table)
     status, out, errors = cli("communities", "t.csv", "--store", "store", *options)
-    assert (status, out, errors.count("\n")) == (2, "", 1)
+    assert (status, out, errors.count("biodivdask: ")) == (2, "", 1)
     assert message in errors
     assert not (tmp_path / "store").exists()
 

@@ -118,7 +118,7 @@ def test_bad_input_exits_2_before_any_work(
     monkeypatch.chdir(tmp_path)
     (change(table) if change else table).to_csv("t.csv", index=False)
     status, out, errors = cli("groups", "t.csv", "--store", "store", "--function", "mass", *options)
-    assert (status, out, errors.count("\n")) == (2, "", 1)
+    assert (status, out, errors.count("biodivdask: ")) == (2, "", 1)
     assert message in errors
     assert not (tmp_path / "store").exists()
 

@@ -42,7 +42,7 @@ def test_species_that_a_survey_did_not_cover(read, tmp_path):
     ):
         data = read(LONG, unsurveyed=gaps)
         np.testing.assert_array_equal(data.counts, [[0, 3, 2], [0, 2, NAN], [4, 0, NAN]])
-        assert "and so ignored: 1." in data.attrs["notes"]
+        assert "as not surveyed, with a total of 1." in data.attrs["notes"]
     with pytest.raises(bd.InputError, match="the survey 'C', but no plot"):
         read(LONG, unsurveyed={"survey": {"C": "pine"}})
     with pytest.raises(bd.InputError, match="'pien', but there is no such species"):
