@@ -8,6 +8,7 @@ BENCHMARKS = [
     "sweep",
     "forests",
     "surveys",
+    "continent",
     "recovery",
     "posterior",
     "groups",

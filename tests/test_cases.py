@@ -218,7 +218,7 @@ def test_all_doubts_come_in_one_message_that_ends_in_a_command(tmp_path, cli):
     [
         ("fia_no_dia", (2, 3, 22), "4 live but with no diameter"),
         ("fia_stray", (3, 3, 35), "Counted 35 of 35 trees."),
-        ("fia_design_501", (3, 3, 35), "other than 501 or 502"),
+        ("fia_design_501", (3, 3, 35), "Counted 35 of 35 trees."),
     ],
 )
 def test_fia_cases(folder, expected, note):

@@ -123,7 +123,7 @@ def test_change_is_not_measured_with_one_community(tmp_path):
     before, after = (table_of(c).assign_coords(plot=range(30)) for c in (counts, counts[:, ::-1]))
     bd.fit_change(after, before, store=tmp_path, **QUICK | {"k": 1})
     page = bd.write_report(tmp_path).read_text()
-    assert "Change was not measured" in page
+    assert "Change in shares was not measured" in page
     assert "changed clearly" not in page
 
 

@@ -1,7 +1,9 @@
 """Downloading FIA data, and reading it through extracts."""
 
 import json
+import os
 import shutil
+import time
 
 import numpy as np
 import pandas as pd
@@ -41,11 +43,13 @@ def biomass(source):
 
 def test_a_download_reads_as_the_states_own_zip(shared, datamart, where):
     data = bd.read_fia("fia:ri", years="2008:2012", **where)
-    assert datamart.requests == TABLES
+    requests = list(datamart.requests)
+    assert [name for name in requests if name in datamart.files] == TABLES
+    assert len(set(requests)) == len(requests)
     files = [shared / "fia" / "older_release" / "RI_CSV.zip", *(shared / "fia").glob("REF_*")]
     xr.testing.assert_equal(data, bd.read_fia(files, years="2008:2012"))
     xr.testing.assert_identical(data, bd.read_fia("fia:RI", years="2008:2012", **where))
-    assert datamart.requests == TABLES
+    assert datamart.requests == requests
     xr.testing.assert_equal(data, bd.read_fia(where["downloads"], years="2008:2012"))
 
 
@@ -62,7 +66,8 @@ def test_only_other_content_replaces_a_copy(shared, datamart, where, fetch):
 @pytest.mark.parametrize(
     ("fault", "status", "message"),
     [
-        (404, 2, "answered 404"),
+        (404, 1, "answered 404"),
+        (403, 2, "answered 403"),
         (500, 1, "answered 500"),
         ("cut", 1, "the connection failed"),
         ("cut, with no length", 1, "not the zip that it should be"),
@@ -98,28 +103,61 @@ def test_a_failed_download_leaves_the_good_copy(
 
 
 @pytest.mark.slow
-def test_passing_faults_are_retried_with_growing_pauses_and_a_404_is_not(datamart, where, fetch):
-    datamart.faults["RI_TREE.zip"] = [500, "cut"]
+def test_passing_faults_are_retried_with_growing_pauses_and_a_refusal_is_not(
+    datamart, where, fetch
+):
+    datamart.faults["RI_TREE.zip"] = [404, "cut"]
     status, _, progress = fetch("RI")
     assert status == 0
     assert "again in 1 s" in progress
     assert "again in 2 s" in progress
     assert [datamart.requests.count(name) for name in TABLES] == [1, 1, 3, 1]
     assert biomass(where["downloads"]) == pytest.approx(152.773, abs=1e-3)
+    datamart.faults["CT_PLOT.zip"] = [403]
     assert fetch("CT")[0] == 2
     assert datamart.requests.count("CT_PLOT.zip") == 1
+
+
+@pytest.mark.parametrize("resumes", [True, False])
+def test_a_cut_download_goes_on_where_it_stopped_if_the_server_can(datamart, where, resumes):
+    datamart.resumes, datamart.faults["RI_TREE.zip"] = resumes, ["cut"]
+    assert biomass(bd.fetch_fia("RI", **where)) == pytest.approx(152.773, abs=1e-3)
+    times = datamart.sent["RI_TREE.zip"] / len(datamart.files["RI_TREE.zip"])
+    assert times == pytest.approx(1 if resumes else 1.5, abs=0.1)
+
+
+def test_in_an_outage_a_command_uses_its_old_copy_and_a_fetch_fails(datamart, where, fetch, capsys):
+    fetch("RI")
+    for stamp in where["downloads"].glob(".*.origin"):
+        os.utime(stamp, (time.time() - 9 * 86400,) * 2)
+    datamart.files.clear()
+    datamart.requests.clear()
+    assert bd.read_fia("fia:RI", years="2008:2012", attempts=1, **where).sizes["plot"] == 68
+    assert capsys.readouterr().err.count("9 days old") == 2
+    assert datamart.requests == ["RI_PLOT.zip"]
+    assert fetch("RI", "--attempts=1")[0] == 1
+
+
+def test_evaluations_are_fetched_and_kept_and_names_are_optional(shared, datamart, where, fetch):
+    datamart.release(shared / "fia" / "RI_CSV.zip")
+    del datamart.files["FIADB_REFERENCE.zip"]
+    status, copies, said = fetch("RI", "--attempts=1")
+    assert (status, "no names" in said) == (0, True)
+    assert bd.read_fia(copies.split(), evaluation=441801).sizes["plot"] == 69
+    datamart.faults["RI_POP_STRATUM.zip"] = [404]
+    assert fetch("RI", "--attempts=1")[0] == 1
 
 
 def test_regions_and_unknown_states(datamart, fetch):
     assert "no state 'XY'" in fetch("RI,XY")[2]
     assert not datamart.requests
-    assert "AL_PLOT.zip" in fetch("east")[2]
-    assert "AK_PLOT.zip" in fetch("all")[2]
+    assert "AL_PLOT.zip" in fetch("east", "--attempts=1")[2]
+    assert "AK_PLOT.zip" in fetch("all", "--attempts=1")[2]
 
 
 def test_a_mirrors_password_is_never_shown_or_kept(datamart, tmp_path, cli):
     url = datamart.url.replace("//", "//forester:hunter2@")
-    datamart.faults["RI_TREE.zip"] = [404]
+    datamart.faults["RI_TREE.zip"] = [403]
     flags = ["--datamart", url, "--downloads", tmp_path, "--store", tmp_path, *QUICK]
     results = [cli("communities", "fia:RI", *flags) for _ in range(2)]
     assert [status for status, *_ in results] == [2, 0]
@@ -133,11 +171,16 @@ def test_a_mirrors_password_is_never_shown_or_kept(datamart, tmp_path, cli):
 
 
 def visits_by_year(folder, states):
-    """`states` gives each state's number of visits in each year."""
-    rows = [(s, y) for s, years in states.items() for y, n in years.items() for _ in range(n)]
+    """`states` gives each state's cycle, and its number of visits in each year."""
+    rows = [
+        (state, year, 100 * (year % cycle) + number)
+        for state, (cycle, years) in states.items()
+        for year, size in years.items()
+        for number in range(size)
+    ]
     write_inventory(simulate_forest(len(rows), 10, 2).counts, folder)
     plots = pd.read_csv(folder / "XX_PLOT.csv")
-    plots[["STATECD", "INVYR"]] = rows
+    plots[["STATECD", "INVYR", "PLOT"]] = rows
     plots.to_csv(folder / "XX_PLOT.csv", index=False)
     return folder
 
@@ -147,29 +190,33 @@ def yearly(first, last, size=14):
 
 
 @pytest.mark.parametrize(
-    ("states", "last"),
+    ("states", "expected"),
     [
-        ({27: yearly(2010, 2020) | {9999: 14}}, 2020),
-        ({27: yearly(2010, 2020) | {2021: 6, 2022: 2}}, 2020),
-        ({27: yearly(2010, 2020) | {2021: 10}}, 2021),
-        ({27: yearly(2010, 2020), 18: yearly(2010, 2018)}, 2018),
-        ({27: yearly(2010, 2020), 15: {2004: 30, 2014: 30}}, 2020),
-        ({66: {2002: 9, 2013: 16}}, 2013),
+        ({27: (5, yearly(2010, 2020) | {9999: 14})}, [[2016, 2020]]),
+        ({27: (5, yearly(2010, 2020) | {2021: 6, 2022: 2})}, [[2016, 2020]]),
+        ({27: (5, yearly(2010, 2020) | {2021: 10})}, [[2017, 2021]]),
+        ({18: (7, yearly(2005, 2016)), 27: (5, yearly(2010, 2020))}, [[2010, 2016], [2016, 2020]]),
+        ({6: (10, yearly(2002, 2019)), 56: (10, yearly(2012, 2019))}, [[2010, 2019], [2012, 2019]]),
+        ({66: (11, {2002: 9, 2013: 16})}, [[2013, 2013]]),
     ],
 )
-def test_latest_is_the_newest_complete_five_years(tmp_path, states, last):
+def test_latest_is_each_states_newest_whole_cycle(tmp_path, states, expected):
     data = bd.read_fia(visits_by_year(tmp_path, states), years="Latest")
-    assert json.loads(data.attrs["read_with"])["fia"]["years"] == [last - 4, last]
-    window = bd.read_fia(tmp_path, years=(last - 4, last))
-    recorded = json.loads(window.attrs["read_with"])
-    recorded["fia"]["latest"] = True
-    xr.testing.assert_identical(data, window.assign_attrs(read_with=json.dumps(recorded)))
+    years = data.year.to_series().groupby(data.state.values, sort=False).agg(["min", "max"])
+    assert years.values.tolist() == expected
+    assert json.loads(data.attrs["read_with"])["fia"]["years"] == [
+        np.min(expected),
+        np.max(expected),
+    ]
 
 
-def test_latest_in_rhode_island_and_in_a_change(shared):
+def test_latest_in_rhode_island_is_its_evaluation(shared):
     path = shared / "fia" / "RI_CSV.zip"
-    assert np.unique(bd.read_fia(path, years="latest").year).tolist() == [*range(2014, 2019)]
-    with pytest.raises(bd.InputError, match="latest years begin, in 2014"):
+    latest = bd.read_fia(path, years="latest")
+    assert (latest.sizes["plot"], latest.year.min(), latest.year.max()) == (69, 2012, 2018)
+    xr.testing.assert_equal(latest.counts, bd.read_fia(path, evaluation=441801).counts)
+    assert bd.read_fia(path, evaluation="441301").year.max() == 2013
+    with pytest.raises(bd.InputError, match="latest years begin, in 2012"):
         bd.fit_change(path, "2010:2014", years="latest")
 
 

@@ -23,6 +23,7 @@ from biodivdask.readers.settings import DATAMART
 from biodivdask.study import Study
 
 from .datamart import StandIn
+from .inventories import strata
 from .support import PROJECT, wait_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("results")]
@@ -57,9 +58,13 @@ def write_state(folder, state, code):
     tables["PLOT"]["STATECD"] = code
     saplings = tables["TREE"].assign(DIA=2.0, TPA_UNADJ=74.965282)
     tables["TREE"] = pd.concat([tables["TREE"], saplings])
+    for name, table in tables.items():
+        table["CN" if name == "PLOT" else "PLT_CN"] += code * 10**6
+        table["CONDID"] = 1
+    tables["COND"]["OWNGRPCD"] = rng.choice([30, 40], 120)
+    tables |= strata(code, tables["PLOT"]["CN"][:60], np.arange(60) % 3, 2008, 2012)
     with zipfile.ZipFile(folder / f"{state}_CSV.zip", "w") as archive:
         for name, table in tables.items():
-            table["CN" if name == "PLOT" else "PLT_CN"] += code * 10**6
             archive.writestr(f"{state}_{name}.csv", table.to_csv(index=False))
 
 

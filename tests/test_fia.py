@@ -137,7 +137,7 @@ def test_the_abundance_is_a_flag_and_a_key_and_leaves_the_groups_alone(shared, t
 
 def test_both_windows_of_a_change_have_the_abundance(shared):
     inputs = Inputs.checked(inputs=shared / "fia" / "RI_CSV.zip", fia={"abundance": "basal_area"})
-    surveys = read_inputs(inputs, [Change.checked(baseline=WINDOW, years=(2013, 2017))])
+    _, *surveys = read_inputs(inputs, [Change.checked(baseline=WINDOW, years=(2013, 2017))])
     assert [data.sizes["plot"] for data in surveys] == [68, 54]
     for data in surveys:
         np.testing.assert_allclose(data.counts.sum("species"), data.basal_area)
@@ -212,12 +212,18 @@ NOT_COUNTED = [{"DIA": 4.9, "TPA_UNADJ": 74.965282}, {"STATUSCD": 2}, {"DIA": No
     [
         ({"INVYR": 9999}, "off the panel", None),
         ({"PLOT_STATUS_CD": 2}, "without forest", None),
-        ({"DESIGNCD": 115}, "design", {"designs": [1, 115]}),
+        ({"KINDCD": 0, "DESIGNCD": 101}, "periodic", {"designs": [1, 101]}),
+        ({"KINDCD": 4}, "modelled", None),
+        ({"QA_STATUS": 4}, "production", None),
         ({"conditions": []}, "COND", None),
         ({"conditions": PART_FOREST}, "not fully forested", {"min_forested": 0.75}),
         ({"conditions": PART_FOREST}, "not fully forested", {"min_forested": 0}),
-        ({"MACRO_BREAKPOINT_DIA": 24}, "macroplots", None),
-        ({"trees": [{}] * 10 + [{"DIA": 30, "TPA_UNADJ": 0.999188}]}, "macroplots", None),
+        ({"trees": [{}] * 10 + [{"DIA": 30, "TPA_UNADJ": 3.7}]}, "another size", None),
+        (
+            {"trees": [{}] * 9 + [{"SUBP": 101, "TPA_UNADJ": 3.7}]},
+            "fewer than 10",
+            {"min_trees": 9},
+        ),
         ({"trees": [{}] * 9 + NOT_COUNTED}, "fewer than 10", {"min_trees": 9}),
         ({"trees": [{}] * 9 + NOT_COUNTED}, "fewer than 10", {"min_diameter": 1}),
     ],
@@ -231,11 +237,104 @@ def test_each_rule_is_counted_and_each_threshold_is_an_option(tmp_path, visit, r
         assert bd.read_fia(tmp_path, **option).sizes["plot"] == 2
 
 
-def test_macroplots_are_analysed_only_on_their_own(tmp_path):
-    write(tmp_path, inventory({}, {"DESIGNCD": 501, "MACRO_BREAKPOINT_DIA": 24}))
-    assert list(bd.read_fia(tmp_path, designs=[501, 502]).location.values) == ["44-1-3-2"]
-    with pytest.raises(bd.InputError, match="not comparable"):
-        bd.read_fia(tmp_path, designs=[1, 501])
+def test_any_code_of_an_annual_design_is_read_unless_some_are_listed(tmp_path):
+    codes = [1, 115, 501, 601]
+    write(tmp_path, inventory(*({"DESIGNCD": code, "QA_STATUS": 7} for code in codes)))
+    assert bd.read_fia(tmp_path).sizes["plot"] == 4
+    assert dropped(bd.read_fia(tmp_path, designs=[1, 501])) == {
+        "of a design other than 1 or 501": 2
+    }
+
+
+def test_six_trees_on_a_macroplot_count_as_one_but_all_have_their_biomass(tmp_path):
+    large = [{"SPCD": 202, "DIA": 30, "TPA_UNADJ": 0.999188}]
+    visits = [{"trees": [{}] * 10 + large * 9}] * 99
+    data = bd.read_fia(write(tmp_path, inventory(*visits)))
+    firs = data.counts.sel(species="202").values
+    assert set(firs) == {1, 2}
+    assert firs.mean() == pytest.approx(9 * 0.999188 / 6.018046, abs=0.15)
+    assert f"{891 - firs.sum()} on macroplots" in data.attrs["notes"]
+    np.testing.assert_allclose(data.biomass, 500 * (60.18046 + 8.992692) * 0.00112085116)
+
+
+def test_values_are_of_the_forested_part(tmp_path):
+    halves = [{"CONDID": n, "COND_STATUS_CD": n, "CONDPROP_UNADJ": 0.5} for n in (1, 2)]
+    half = {"conditions": halves, "trees": [{"CONDID": 1}] * 5 + [{"CONDID": 2}] * 3}
+    data = bd.read_fia(write(tmp_path, inventory({}, half)), min_forested=0.5, min_trees=5)
+    assert data.counts.values.tolist() == [[10], [5]]
+    assert data.biomass[1] == pytest.approx(data.biomass[0].item())
+    assert "3 outside the forest" in data.attrs["notes"]
+
+
+def test_each_state_has_its_row_in_the_account(tmp_path):
+    write(tmp_path, inventory({}, {}, {"QA_STATUS": 2}))
+    data = bd.read_fia(write(tmp_path, inventory({"KINDCD": 0}, state=27), "MN"))
+    lost = data.dropped_by_state.to_series()
+    assert lost[lost > 0].to_dict() == {
+        ("MN", "periodic or modelled"): 1,
+        ("RI", "not a production plot"): 1,
+    }
+    rows = [line.split() for line in data.attrs["notes"].splitlines()]
+    assert ["RI", "2010-2010", "2", "0", "1"] in rows
+    assert "States with no plot left: 'MN'" in data.attrs["notes"]
+
+
+@pytest.mark.parametrize("state", ["AK", "ME", "OK", "WA"])
+def test_the_annual_visits_of_real_states_pass_whatever_their_design(shared, tmp_path, state):
+    plots = pd.read_csv(shared / "fia" / "designs" / f"{state}_PLOT.csv.gz", dtype={"CN": str})
+    forest = plots.query("PLOT_STATUS_CD == 1")
+    small = forest[["CN"]].assign(DIA=10, TPA_UNADJ=6.018046)
+    large = small.assign(DIA=40, TPA_UNADJ=np.where(forest["MACRO_BREAKPOINT_DIA"] > 0, 1, 6.018))
+    trees = pd.concat([small, large]).rename(columns={"CN": "PLT_CN"}).assign(STATUSCD=1, SPCD=202)
+    conditions = pd.DataFrame({"PLT_CN": forest["CN"], "COND_STATUS_CD": 1})
+    write(tmp_path, {"PLOT": plots, "COND": conditions, "TREE": trees}, state)
+    data = bd.read_fia(tmp_path, min_trees=1)
+    passing = data.sizes["plot"] + data.dropped.sel(rule="not the plot's latest visit")
+    assert passing == len(forest.query("KINDCD > 0 and INVYR < 9999"))
+    years = bd.read_fia(tmp_path, min_trees=1, years="latest").year
+    cycle = {"AK": (2004, 2013), "ME": (2011, 2015), "OK": (2009, 2014), "WA": (2005, 2014)}
+    assert (years.min(), years.max()) == cycle[state]
+
+
+def test_columns_of_plot_and_cond_by_default_on_request_and_where_named(shared, tmp_path):
+    source = shared / "fia" / "RI_CSV.zip"
+    with zipfile.ZipFile(source) as archive:
+        plots, parts, places = (
+            pd.read_csv(archive.open(f"RI_{name}.csv"), dtype={"CN": str, "PLT_CN": str})
+            for name in ("PLOT", "COND", "PLOTGEOM")
+        )
+    data = bd.read_fia(source, years=WINDOW, columns="Slope,prop_basis", where="INTENSITY=1")
+    keys = data["plot"].values
+    plots, places = plots.set_index("CN").loc[keys], places.set_index("CN").reindex(keys)
+    parts = parts.sort_values("CONDPROP_UNADJ").groupby("PLT_CN").last().loc[keys]
+    assert (set(plots["INTENSITY"]), set(data.prop_basis.values)) == ({1}, {"SUBP"})
+    assert data.county.values.tolist() == [f"44{code:03}" for code in plots["COUNTYCD"]]
+    assert data.ecoregion.values.tolist() == places["ECOSUBCD"].fillna("").str.strip().tolist()
+    np.testing.assert_allclose(data.elevation, plots["ELEV"] * 0.3048)
+    np.testing.assert_array_equal([data.slope, data.stand_age], parts[["SLOPE", "STDAGE"]].T)
+    np.testing.assert_array_equal(data.ownership == "private", parts["OWNGRPCD"] == 40)
+    np.testing.assert_array_equal(data.disturbance == "undisturbed", parts["DSTRBCD1"] == 0)
+    with pytest.raises(bd.InputError, match="Neither PLOT nor COND has a column 'hue'"):
+        bd.read_fia(source, columns="hue")
+
+
+def test_woodland_species_are_marked(shared, tmp_path):
+    write(tmp_path, inventory({"trees": [{}] * 10 + [{"SPCD": 65}]}))
+    data = bd.read_fia(tmp_path, shared / "fia" / "REF_SPECIES.csv")
+    assert data.woodland.to_series().to_dict() == {"65": "yes", "316": "no"}
+
+
+def test_a_table_is_joined_by_any_variable_of_the_plots(tmp_path):
+    write(tmp_path, inventory({}, {"COUNTYCD": 5}, {"COUNTYCD": 7}, {}, state=1), "AL")
+    (rain := tmp_path / "rain.txt").write_text("County;rain\n1003;900\n1005;1200\n")
+    data = bd.read_fia(tmp_path, join=rain)
+    np.testing.assert_array_equal(data.rain, [900, 900, 1200, np.nan])
+    assert bd.read_fia(tmp_path, join=rain, where="rain>1000").county.values.tolist() == ["01005"]
+    rain.write_text(f"PLT_CN,deer\n{data['plot'].values[1]},many\n")
+    assert bd.read_fia(tmp_path, join=rain).deer.values.tolist() == ["", "many", "", ""]
+    rain.write_text("parish,rain\n1003,900\n")
+    with pytest.raises(bd.InputError, match="Name its key as the plots do"):
+        bd.read_fia(tmp_path, join=rain)
 
 
 def test_plot_variables(tmp_path):
@@ -320,11 +419,6 @@ def test_every_tree_is_counted_or_reported(tmp_path):
         "Counted 10 of 27 trees. Left out: 1 dead or gone, 1 live but with no diameter, "
         "1 of another size, 14 others of dropped visits."
     ) in notes
-
-
-def test_an_inventory_of_macroplots_alone_needs_no_flag(tmp_path):
-    write(tmp_path, inventory(*[{"DESIGNCD": 502, "MACRO_BREAKPOINT_DIA": 30}] * 2))
-    assert bd.read_fia(tmp_path).counts.sum() == 20
 
 
 def test_a_table_given_twice_is_not_counted_twice(tmp_path):

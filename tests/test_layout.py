@@ -18,6 +18,7 @@ import biodivdask as bd
 from biodivdask import source
 from biodivdask.analyses.change.settings import Change
 from biodivdask.analyses.communities.settings import Sweep
+from biodivdask.analyses.estimates.settings import Estimation
 from biodivdask.analyses.groups.settings import Grouping
 from biodivdask.analyses.listed import ANALYSES
 from biodivdask.analyses.prediction.settings import Folding
@@ -236,11 +237,12 @@ NO_SETTINGS = {"source", "more", "states", "data", "run", "study", "store", "pro
     ("name", "models", "own_defaults"),
     [
         ("read_table", [TableLayout, Filters, Coverage], []),
-        ("read_fia", [FiaFilter, Filters, Coverage, DataMart], []),
+        ("read_fia", [FiaFilter, Filters, Coverage, DataMart], ["join", "join_on"]),
         ("fetch_fia", [DataMart], []),
         ("fit_communities", [Sweep, Workers], ["intervals"]),
         ("fit_posterior", [Sweep, Workers], []),
         ("fit_change", [Sweep, Change, Workers], ["years"]),
+        ("estimate", [Sweep, Estimation, Workers], ["where"]),
         ("fit_groups", [Grouping, Resources], []),
         ("predict", [Folding, Workers], []),
         ("run_study", [Resources], ["seed"]),

@@ -8,6 +8,7 @@ from .analyses.communities.queries import (
     community_species,
     plot_table,
 )
+from .analyses.estimates.api import estimate
 from .analyses.groups.api import fit_groups
 from .analyses.groups.predicting import predict_function
 from .analyses.groups.queries import group_effects, group_interactions, group_table, motif_table
@@ -31,6 +32,7 @@ __all__ = [
     "best_fit",
     "communities_by",
     "community_species",
+    "estimate",
     "export",
     "fetch_fia",
     "figures",

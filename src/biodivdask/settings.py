@@ -82,6 +82,10 @@ def _years(value: Any) -> Any:
     return "latest" if str(value).strip().lower() == "latest" else _window(value)
 
 
+def _evaluations(value: Any) -> Any:
+    return "latest" if str(value).strip().lower() == "latest" else _integers(value)
+
+
 def _coverage(value: Any) -> Any:
     """Species codes and a column's values may be numbers."""
     if isinstance(value, str) and value.lower().endswith((".csv", ".tsv", ".txt")):
@@ -137,6 +141,7 @@ def _labelled(value: Any) -> Any:
 Integers = Annotated[tuple[Annotated[int, Field(ge=1)], ...], BeforeValidator(_integers)]
 Window = Annotated[tuple[int, int], BeforeValidator(_window)]
 Years = Annotated[tuple[int, int] | Literal["latest"], BeforeValidator(_years)]
+Evaluations = Annotated[tuple[int, ...] | Literal["latest"], BeforeValidator(_evaluations)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 Conditions = Annotated[tuple[str, ...], BeforeValidator(_conditions)]
 Weights = Annotated[tuple[Annotated[float, Field(gt=0)], ...], BeforeValidator(as_list)]
@@ -218,6 +223,14 @@ class Section(Settings):
 
     def windows(self) -> Windows | None:
         return None
+
+    def evaluated(self) -> Evaluations | None:
+        """The evaluations of FIA whose whole forest it needs."""
+        return None
+
+
+def windows_of(sections: Iterable[Section]) -> Windows | None:
+    return next(filter(None, (section.windows() for section in sections)), None)
 
 
 def with_checked_keywords[**P, T](function: Callable[P, T]) -> Callable[P, T]:

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from .analyses.change.settings import Change
 from .analyses.communities.settings import Sweep
 from .analyses.cube.settings import Cube
+from .analyses.estimates.settings import Estimation
 from .analyses.groups.settings import Grouping
 from .engine.resources import Cluster
 from .errors import InputError
@@ -28,6 +29,7 @@ class Study(Inputs):
     groups: Grouping | None = None
     cube: Cube = Cube()
     change: Change | None = None
+    estimate: Estimation | None = None
     cluster: Cluster = Cluster()
 
     def sections(self) -> dict[str, Section]:
@@ -47,10 +49,11 @@ class Study(Inputs):
 
     @model_validator(mode="before")
     @classmethod
-    def _change_needs_communities(cls, values: Any) -> Any:
-        if isinstance(values, dict) and values.get("change") and not values.get("communities"):
-            return values | {"communities": {}}
-        return values
+    def _with_communities_where_needed(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or values.get("communities"):
+            return values
+        is_needed = any(values.get(name) is not None for name in ("change", "estimate"))
+        return values | {"communities": {}} if is_needed else values
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

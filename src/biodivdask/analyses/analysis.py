@@ -20,7 +20,7 @@ def _nothing(*_: object) -> tuple[()]:
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
-    name: str  # also of its section in a study, and its part in a run
+    name: str  # also of its part in a run
     stage: type[Stage] | None = None  # without one, it is no section of a study
     folder: str = RUNS  # of a store, where its results are published
     marker: str | None = None  # a root attribute that identifies its results, if they hold no data

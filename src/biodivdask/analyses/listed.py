@@ -7,6 +7,7 @@ from .analysis import Analysis
 from .change import analysis as change
 from .communities import analysis as communities
 from .cube import analysis as cube
+from .estimates import analysis as estimates
 from .groups import analysis as groups
 from .prediction import analysis as prediction
 from .revision import analysis as revision
@@ -15,6 +16,7 @@ from .simulation import analysis as simulation
 ANALYSES = (
     communities.ANALYSIS,
     change.ANALYSIS,
+    estimates.ANALYSIS,
     groups.ANALYSIS,
     cube.ANALYSIS,
     revision.ANALYSIS,

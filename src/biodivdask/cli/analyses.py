@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ..analyses.change.settings import Change
 from ..analyses.communities.settings import Sweep
+from ..analyses.estimates.settings import Estimation
 from ..analyses.groups.settings import Grouping
 from ..analyses.prediction.settings import Folding
 from ..engine.clusters.forks import prepare_workers
@@ -25,6 +26,10 @@ def groups(parser: ArgumentParser, arguments: Sequence[str]) -> None:
 
 def change(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     _method(parser, arguments, Workers, change=Change, communities=Sweep)
+
+
+def estimate(parser: ArgumentParser, arguments: Sequence[str]) -> None:
+    _method(parser, arguments, Workers, estimate=Estimation, communities=Sweep)
 
 
 def predict(parser: ArgumentParser, arguments: Sequence[str]) -> None:

@@ -78,8 +78,8 @@ def block_rows(data: xr.Dataset) -> int:
     return max(1, BLOCK_CELLS // data.sizes["species"])
 
 
-def sparse_counts(data: xr.Dataset) -> sparse.csr_array:
-    counts, step = data["counts"].variable, block_rows(data)
+def sparse_counts(data: xr.Dataset, name: str = "counts") -> sparse.csr_array:
+    counts, step = data[name].variable, block_rows(data)
     if counts.dims == ("plot", "species") and (matrix := _still_sparse(counts._data)) is not None:
         return matrix
     blocks = (

@@ -37,10 +37,11 @@ class Provenance(NamedTuple):
     numbered: bool = False  # the labels count rows, and say nothing of which plot is which
     individuals: bool = False  # a value of 1 is one individual, and not presence
     not_counts: str = ""  # why the values seem not to be individuals
+    stands: str = ""  # their kind, if it holds stands and not plots to fit
 
     @property
     def is_fia(self) -> bool:
-        return "fia" in self.read_with
+        return "fia" in self.read_with or bool(self.stands)
 
     @property
     def plot_columns(self) -> Sequence[str]:

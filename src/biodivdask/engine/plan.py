@@ -80,9 +80,13 @@ class Plan:
         surveys: Sequence[xr.Dataset],
         name: str | None = None,
     ) -> None:
-        """The last of the `surveys` is analysed. Runs of one `name` follow each other."""
+        """The last of the `surveys` is analysed, and any stands come first.
+
+        Runs of one `name` follow each other.
+        """
         self.sections, self.name = sections, name
-        *self.earlier_surveys, latest = surveys
+        self.stands = {of: data for data in surveys if (of := provenance_of(data).stands)}
+        *self.earlier_surveys, latest = surveys[len(self.stands) :]
         require_recorded(latest, *self.earlier_surveys)
         self.data, self.counts = prepare_counts(latest)
         self.stages: list[Stage] = []

@@ -14,8 +14,8 @@ from ..locations import Location
 from ..progress import Progress
 from ..settings import GivenConditions, GivenIntegers, GivenNames, GivenYears, with_checked_keywords
 from .fetch import local_files
-from .fia.read import read_release
 from .fia.states import states_named
+from .fia.surveys import read_release
 from .fia.tables import find_tables
 from .filters import filtered
 from .selecting import arranged
@@ -116,12 +116,16 @@ def read_fia(
     source: Location | Iterable[Location],
     *more: Location,
     years: GivenYears | None = None,
+    evaluation: GivenIntegers | None = None,
     min_diameter: float = 5.0,
     max_diameter: float | None = None,
     min_trees: int = 10,
     min_forested: float = 1.0,
-    designs: GivenIntegers = (1,),
+    designs: GivenIntegers | None = None,
+    columns: GivenNames = (),
     abundance: Literal["stems", "basal_area", "biomass"] = "stems",
+    join: Location | None = None,
+    join_on: GivenNames = (),
     unsurveyed: GivenUnsurveyed = (),
     where: GivenConditions = (),
     bin: GivenNames = (),
@@ -134,7 +138,7 @@ def read_fia(
     downloads: Location | None = None,
     attempts: int = 6,
 ) -> xr.Dataset:
-    """Read FIA's plots as a Dataset, by default with the filter of Valle et al. (2014).
+    """Read FIA's plots as a Dataset: by default, those that are all forest and have ten trees.
 
     The result's `dropped` counts the plot visits that each rule removed.
 
@@ -143,12 +147,16 @@ def read_fia(
             "fia:east" or "fia:all" to download.
         more: Further sources.
         years: The first and last inventory year, or "latest". By default, all.
+        evaluation: Instead of years, the plots of these EVALIDs, or "latest".
         min_diameter: The smallest tree that is counted, in inches.
         max_diameter: Count only trees below this, in inches.
         min_trees: The fewest counted trees on a plot.
         min_forested: The least share of a plot that is forest.
-        designs: The plot designs, by DESIGNCD.
+        designs: By DESIGNCD. By default, every annual one with the four subplots.
+        columns: Further columns of PLOT and COND to keep, under their names in lower case.
         abundance: What `counts` holds: trees, basal area in m2/ha, or biomass in Mg/ha.
+        join: A table of further variables, by plot, county or any other variable.
+        join_on: Its columns to join by. By default, all that are named as variables are.
         unsurveyed: As in `read_table`, by code or name.
         where: As in `read_table`.
         bin: As in `read_table`.
@@ -168,7 +176,7 @@ def read_fia(
         [os.fspath(each) for each in (*sources, *more)], DataMart.among(given), Progress()
     )
     with find_tables(paths) as release:
-        data = read_release(release, rules, filters.synonyms)
+        [data] = read_release(release, rules, filters, TableLayout.among(given))
     return _refined(data, coverage, filters)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from ..data.dataset import sparse_counts, without_nan
-from ..data.provenance import as_read, leave_out
+from ..data.provenance import as_read, leave_out, provenance_of
 from ..errors import InputError
 from .settings import Filters
 
@@ -17,9 +17,10 @@ def filtered(surveys: Sequence[xr.Dataset], filters: Filters) -> list[xr.Dataset
     given = filters.model_dump(include={"min_plots", "min_total"}, exclude_defaults=True)
     if not given:
         return list(surveys)
-    common = {name for data in surveys for name in _common(data, filters.min_plots)}
-    results = []
-    for data in surveys:
+    results = [data for data in surveys if provenance_of(data).stands]  # which stay whole
+    fitted = surveys[len(results) :]
+    common = {name for data in fitted for name in _common(data, filters.min_plots)}
+    for data in fitted:
         if filters.min_plots:
             kept = pd.Index(data["species"].values).isin(common)
             reason = f"Species in fewer than {filters.min_plots:,} plots"

@@ -13,10 +13,10 @@ from ..data.provenance import provenance_of, with_provenance
 from ..errors import InputError
 from ..limits import require_shape
 from ..progress import Progress
-from ..settings import Section, Settings, Windows
+from ..settings import Section, Settings, windows_of
 from .fetch import local_files
-from .fia.read import read_release
 from .fia.states import is_download
+from .fia.surveys import read_release
 from .fia.tables import Release, find_tables, looks_like_fia
 from .filters import filtered
 from .selecting import arranged
@@ -24,6 +24,8 @@ from .settings import Filters, Inputs, TableLayout
 from .tables.read import read_layout
 from .unsurveyed import with_unsurveyed
 from .windows import split_by_year
+
+JOINING = {"join", "join_on", "join_sheet"}
 
 type Data = (
     xr.Dataset
@@ -65,14 +67,14 @@ def as_surveys(data: Data, *sections: Section) -> list[xr.Dataset]:
     """The data to fit, after its baseline if a section asks for one."""
     if isinstance(data, str | os.PathLike):
         return read_inputs(Inputs.checked(inputs=data), sections)
-    dataset, windows = as_dataset(data, *sections), _windows_of(sections)
+    dataset, windows = as_dataset(data, *sections), windows_of(sections)
     return split_by_year(dataset, windows) if windows else [dataset]
 
 
 def read_inputs(
     inputs: Inputs, sections: Collection[Section] = (), if_present: Sequence[str] = ()
 ) -> list[xr.Dataset]:
-    """The data to fit, after its baseline if a section asks for one."""
+    """The data to fit, after any stands and any baseline that a section asks for."""
     return filtered(read_surveys(inputs, sections, if_present=if_present), inputs)
 
 
@@ -88,13 +90,22 @@ def read_surveys(
 
     Columns of a table that are `wanted`, or named `if_present`, are no species.
     """
-    paths, windows = paths or fetch_inputs(inputs, Progress()), _windows_of(sections)
+    paths, windows = paths or fetch_inputs(inputs, Progress()), windows_of(sections)
+    needs_stands = any(section.evaluated() for section in sections)
     if len(paths) > 1 or looks_like_fia(paths[0]):
-        _refuse(inputs.table, "tables, but the input is read as FIA data")
+        _refuse(inputs.table, "tables, but the input is read as FIA data", JOINING)
+        if needs_stands and (inputs.bin or inputs.unsurveyed):
+            raise InputError("Totals need every plot and tree, so no --bin or --unsurveyed.")
         with find_tables(paths) as release:
-            surveys = with_unsurveyed(_read_fia(prepare(release), inputs, windows), inputs)
-        return [arranged(data, inputs) for data in surveys]
+            surveys = read_release(
+                prepare(release), inputs.fia, inputs, inputs.table, sections, wanted
+            )
+        if inputs.bin or inputs.unsurveyed:
+            surveys = [data for data in surveys if not provenance_of(data).stands]
+        return [arranged(data, inputs) for data in with_unsurveyed(surveys, inputs)]
     _refuse(inputs.fia, "FIA data, but the input is a table")
+    if needs_stands:
+        raise InputError("Totals need FIA data with its strata, but the input is a table.")
     table = _read_table(paths[0], inputs.table, inputs, sections, wanted, if_present)
     table = arranged(with_unsurveyed([table], inputs)[0], inputs)
     return split_by_year(table, windows) if windows else [table]
@@ -102,25 +113,8 @@ def read_surveys(
 
 def fetch_inputs(inputs: Inputs, progress: Progress, since: float | None = None) -> list[Path]:
     if any(map(is_download, inputs.inputs)):
-        _refuse(inputs.table, "tables, but the input is FIA data")
+        _refuse(inputs.table, "tables, but the input is FIA data", JOINING)
     return local_files(inputs.inputs, inputs, progress, since)
-
-
-def _windows_of(sections: Collection[Section]) -> Windows | None:
-    return next(filter(None, (section.windows() for section in sections)), None)
-
-
-def _read_fia(release: Release, inputs: Inputs, windows: Windows | None) -> list[xr.Dataset]:
-    if not windows:
-        return [read_release(release, inputs.fia, inputs.synonyms)]
-    earlier, later = (
-        read_release(release, inputs.fia.model_copy(update={"years": years}), inputs.synonyms)
-        for years in (windows.baseline, windows.years)
-    )
-    first, _ = provenance_of(later).read_with["fia"]["years"]
-    if first <= windows.baseline[1]:
-        raise InputError(f"The baseline must end before the latest years begin, in {first}.")
-    return [earlier, later]
 
 
 def _read_table(
@@ -132,12 +126,12 @@ def _read_table(
     if_present: Sequence[str] = (),
 ) -> xr.Dataset:
     wanted = [*wanted, *(column for section in sections for column in section.columns())]
-    windows = _windows_of(sections)
+    windows = windows_of(sections)
     time = windows.time if windows else None
     return read_layout(source, layout, filters, wanted, time, if_present=if_present)
 
 
-def _refuse(settings: Settings, reason: str) -> None:
+def _refuse(settings: Settings, reason: str, allowed: set[str] | None = None) -> None:
     """A setting that is silently ignored would pass for one that was applied."""
-    if given := list(settings.model_dump(exclude_defaults=True)):
+    if given := list(settings.model_dump(exclude_defaults=True, exclude=allowed)):
         raise InputError(f"--{given[0].replace('_', '-')} applies to {reason}.")

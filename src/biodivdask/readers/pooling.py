@@ -106,10 +106,12 @@ def _pooled(
     labels: list[str],
     places: tuple[np.ndarray, np.ndarray],
 ) -> xr.Dataset:
-    before, provenance = sparse_counts(data), provenance_of(data)
-    counts = counts_variable(
-        after := pooled(before, *places, provenance.individuals or provenance.is_fia)
-    )
-    counts.attrs = data["counts"].attrs
-    fewer = data.isel({dim: first}).assign_coords({dim: text(labels)}).assign(counts=counts)
-    return with_notes(fewer, reduced_note(before, after))
+    provenance = provenance_of(data)
+    fewer = data.isel({dim: first}).assign_coords({dim: text(labels)})
+    for name, table in data.data_vars.items():
+        if table.dims == ("plot", "species"):
+            before = sparse_counts(data, str(name))
+            after = pooled(before, *places, provenance.individuals or provenance.is_fia)
+            fewer[name] = counts_variable(after)
+            fewer[name].attrs = table.attrs
+    return with_notes(fewer, reduced_note(sparse_counts(data), sparse_counts(fewer)))

@@ -9,6 +9,7 @@ from ..locations import without_login
 from ..settings import (
     Address,
     Conditions,
+    Evaluations,
     Integers,
     Names,
     Partition,
@@ -19,7 +20,6 @@ from ..settings import (
 )
 
 DATAMART = "https://apps.fs.usda.gov/fia/datamart"
-MACROPLOT_DESIGNS = {501, 502}
 
 
 class FiaFilter(Settings):
@@ -27,8 +27,11 @@ class FiaFilter(Settings):
 
     years: Years | None = Field(
         default=None,
-        description="inventory years, such as 2008:2012, or latest for the newest complete five "
-        "(default: all)",
+        description="inventory years, such as 2008:2012, or latest for each state's latest "
+        "complete inventory (default: all)",
+    )
+    evaluation: Evaluations | None = Field(
+        default=None, description="instead of years, the plots of these EVALIDs, or latest"
     )
     min_diameter: float = Field(default=5.0, ge=0, description="smallest tree counted, in inches")
     max_diameter: float | None = Field(
@@ -38,24 +41,20 @@ class FiaFilter(Settings):
     min_forested: float = Field(
         default=1.0, ge=0, le=1, description="least share of a plot that is forest"
     )
-    designs: Integers = Field(default=(1,), description="plot designs, by DESIGNCD (default: 1)")
+    designs: Integers | None = Field(
+        default=None, description="by DESIGNCD (default: every annual one with the four subplots)"
+    )
+    columns: Names = Field(default=(), description="further columns of PLOT and COND to keep")
     abundance: Literal["stems", "basal_area", "biomass"] = Field(
         default="stems", description="of a species in a plot: stems, basal_area or biomass"
     )
-
-    @property
-    def macroplots(self) -> bool:
-        return not MACROPLOT_DESIGNS.isdisjoint(self.designs)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.max_diameter and self.max_diameter <= self.min_diameter:
             raise ValueError(f"max_diameter must be above min_diameter ({self.min_diameter:g})")
-        if self.macroplots and not MACROPLOT_DESIGNS.issuperset(self.designs):
-            raise ValueError(
-                "designs 501 and 502 tally large trees on macroplots, so their counts are not "
-                "comparable with those of other designs. Analyse them in a run of their own."
-            )
+        if self.evaluation and isinstance(self.years, tuple):
+            raise ValueError("give years or an evaluation, not both")
         return self
 
 

@@ -100,6 +100,8 @@ def _data_methods(run: xr.DataTree) -> Iterator[str]:
             f"forested and had {fia['min_trees']} or more live trees with a diameter of "
             f"at least {fia['min_diameter']:g}{below} inches."
         )
+        if "columns" in fia:  # earlier releases left out macroplots
+            yield "Trees on macroplots were thinned, or weighted, to the area of the subplots."
         if (abundance := fia.get("abundance", "stems")) != "stems":
             yield (
                 f"A species' abundance was its {abundance.replace('_', ' ')} per hectare, and "

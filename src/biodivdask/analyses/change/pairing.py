@@ -43,6 +43,12 @@ def pair_plots(
     return compared, set(plots["region"])
 
 
+def regions_of(data: xr.Dataset, settings: Comparison) -> tuple[str | None, np.ndarray]:
+    """The column, and each plot's value."""
+    region = settings.region or ("state" if provenance_of(data).is_fia else None)
+    return region, _labels(data, [region]) if region else text([WHOLE_AREA] * data.sizes["plot"])
+
+
 def _in_both(plots: pd.DataFrame, key: str, fewest: int) -> pd.Series:
     later = plots.groupby(["region", key])["later"]
     count = later.transform("sum")
@@ -52,8 +58,7 @@ def _in_both(plots: pd.DataFrame, key: str, fewest: int) -> pd.Series:
 def _described(data: xr.Dataset, settings: Comparison) -> pd.DataFrame:
     plots = coordinates_of(data)
     plots["row"], plots["plot"] = np.arange(len(plots)), text(data["plot"].values)
-    region = settings.region or ("state" if provenance_of(data).is_fia else None)
-    plots["region"] = _labels(data, [region]) if region else WHOLE_AREA
+    region, plots["region"] = regions_of(data, settings)
     if (blank := plots["region"] == "").any():
         raise InputError(f"Plot {plots['plot'][blank.idxmax()]!r} has no {region}.")
     plots["place"] = "" if settings.bins else _places(data, settings.time)

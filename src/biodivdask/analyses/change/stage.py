@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ...data.checks import prepare_counts
 from ...data.dataset import text, without_nan
-from ...data.provenance import notes_of, with_notes
+from ...data.provenance import notes_of, provenance_of, with_notes
 from ...data.species import onto_species, require_recorded, unknown_note
 from ...engine.plan import Plan, Stage, Step
 from ...engine.runner import Runner
@@ -38,12 +38,19 @@ from ..communities.observing import (
 from ..communities.queries import best_labels
 from ..communities.settings import PAPER
 from ..communities.stage import CommunitiesStage
+from ..communities.stands import FoldedStands
 from ..communities.variables import COMMUNITIES, POSTERIOR
-from .pairing import pair_plots
+from .amounts import ChangeInAmounts
+from .pairing import pair_plots, regions_of
 from .settings import Comparison
 from .variables import CHANGE
 
 DRAWS_APART = 4  # every fourth draw of phi is enough for a variance
+HOLDS = 0.1  # the least share, in either survey, of a community that a pair holds
+NO_AMOUNTS = (
+    "Change in amounts was not measured. It needs FIA's own files, with remeasured plots, and no "
+    "--bin or --unsurveyed."
+)
 
 
 class _Side(NamedTuple):
@@ -66,6 +73,7 @@ class _Side(NamedTuple):
 
 class ChangeStage(Stage):
     name = CHANGE.name
+    settings: Comparison
 
     @classmethod
     def planned(cls, plan: Plan) -> Self | None:
@@ -103,18 +111,21 @@ class ChangeStage(Stage):
             f"with {len(self.after.plots):,} of {plan.data.sizes['plot']:,} later ones.",
         ]
         described = plots.to_csv(), json.dumps(baseline.attrs, default=str), self.notes
-        self.other_input = digest(counts, own_counts, described)
+        stands = plan.stands.get("remeasured")
+        self.folded = None if stands is None else FoldedStands(stands, plan, communities)
+        if stands is None and provenance_of(plan.data).is_fia:
+            self.notes.append(NO_AMOUNTS)
+        self.other_input = digest(
+            counts, own_counts, described, self.folded and self.folded.content
+        )
         seed = communities.settings.seed
         self.to_fold = PlotsToFold(
             self.before.counts.counts, model, seed, "blocks of earlier plots"
         )
 
     def steps(self, results: Results) -> list[Step]:
-        fits = self.communities.finished_fits(results)
-        k = self.communities.likely_k(results, fits)
-        if draws := self.communities.sampling.finished_draws(results, fits, k):
-            return [self.to_fold.step(results, draws)]
-        return [self.to_fold.guessed_step(k)]
+        stands = self.folded.steps(results) if self.folded else []
+        return [self.communities.folding_step(self.to_fold, results), *stands]
 
     def run(self, runner: Runner, done: Parts, previous: xr.DataTree | None) -> Parts:
         posterior, k = done[POSTERIOR.name], best_labels(done[COMMUNITIES.name])["K"]
@@ -149,18 +160,27 @@ class ChangeStage(Stage):
             "K": k,
             "pair": text(kept["pair"]),
         }
-        change = CHANGE.build(values, coords)
-        return {CHANGE.name: with_notes(change, *self.notes, *self._left_out(kept))}
+        attrs, notes = {}, [*self.notes, *self._left_out(kept)]
+        if (
+            self.folded
+            and np.isin(own := regions_of(self.folded.stands, self.settings)[1], regions).any()
+        ):
+            amounts, labels = ChangeInAmounts(self.folded, own, regions).measured(runner, done)
+            values, coords = values | amounts, coords | labels
+            attrs["weights"] = self.folded.stands.attrs["weights"]
+            notes.append(notes_of(self.folded.stands))
+        return {CHANGE.name: with_notes(CHANGE.build(values, coords).assign_attrs(attrs), *notes)}
 
     def _estimates(
         self, kept: pd.DataFrame, theta: np.ndarray, draws: dict[str, np.ndarray]
     ) -> dict[str, np.ndarray]:
         k, draws = theta.shape[2], {name: each[::DRAWS_APART] for name, each in draws.items()}
         by_region = map(np.asarray, kept.groupby("region").groups.values())
-        regions = [self._estimate(pairs, theta, draws).summarised() for pairs in by_region]
+        holds = theta.max(axis=0) >= HOLDS
+        regions = [self._estimate(own, theta, draws).summarised(holds[own]) for own in by_region]
         estimates = {
             name: np.reshape([region[name] for region in regions], (-1, k))
-            for name in ("change", "change_low", "change_high", "declining")
+            for name in ("change", "change_low", "change_high", "declining", "holding")
         }
         by_pair = [region["pair_change"] for region in regions]
         return estimates | {"pair_change": np.concatenate([np.empty((0, k)), *by_pair])}

@@ -3,11 +3,29 @@
 from ...store.schema import Declared, Part, with_interval
 
 _REGION, _PAIR = ("region", "community"), ("pair", "community")
+
+
+def _amounts(prefix: str, dim: str) -> dict[str, Declared]:
+    dims = "region", "measure", dim
+    return {
+        f"{prefix}amount": Declared(dims, "per hectare of forest, in the baseline"),
+        **with_interval(f"{prefix}amount_change", dims, "per hectare of forest and year"),
+        **with_interval(f"{prefix}relative_change", dims, "as a share of the baseline's amount"),
+    }
+
+
 CHANGE = Part(
     "change",
     {
         **with_interval("change", _REGION, "change in a community's share"),
-        "declining": Declared(_REGION, "share of the pairs whose change is negative"),
+        "declining": Declared(_REGION, "share of the pairs that hold it whose change is negative"),
+        "holding": Declared(_REGION, "pairs that hold it, with a share of 10% in either survey"),
+        **_amounts("", "community"),
+        **_amounts("species_", "species"),
+        "amount_components": Declared(
+            ("region", "measure", "component", "community"), "which add up to amount_change"
+        ),
+        "remeasured": Declared(("region",), "plots with forest in either survey"),
         "pairs": Declared(("region",), "remeasured plots, or bins"),
         "vanished": Declared(("region",), "share of baseline abundance of species not seen later"),
         "binned": Declared(("region",), "whether the pairs are latitude-longitude bins"),

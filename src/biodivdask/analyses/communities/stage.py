@@ -17,6 +17,7 @@ from ...store.schema import Parts
 from ...store.shards import Results, ResultsInMemory
 from .fits import assemble_fits
 from .fitting import Fitting
+from .folding import PlotsToFold
 from .models.clumps import ByClumps
 from .models.independent import ByMaximum
 from .observing import default_model, observe, require_fittable
@@ -81,6 +82,13 @@ class CommunitiesStage(Stage):
         sampled = self._sampled(ks, self.likely_k(results, fits))
         sampling = self.sampling.steps(results, fits, sampled)
         return [Step.of("fits", self.shards(ks).values(), results), *sampling]
+
+    def folding_step(self, plots: PlotsToFold, results: Results) -> Step:
+        """Of a later stage's plots, at the selected K."""
+        fits = self.finished_fits(results)
+        k = self.likely_k(results, fits)
+        draws = self.sampling.finished_draws(results, fits, k)
+        return plots.step(results, draws) if draws else plots.guessed_step(k)
 
     def finished_fits(self, results: Results) -> xr.Dataset | None:
         ks, finished = self._known_ks(results)

@@ -23,7 +23,7 @@ from .settings import Grouping
 MUCH_OF_FUNCTION, MUCH_OF_COMPOSITION, MUCH_OF_A_SPECIES, ALL = 0.1, 0.05, 0.2, 0.99
 CHANCE = 0.001
 SPECIES_POOLED, SPECIES_CHECKED = 20, 100  # those that vary most
-FROM_FIA_TREES = r"forest_type.*"
+FIA_TREES_OR_PLACE = r"forest_type.*|unit|county|ecoregion"
 
 
 def refuse_confounders(
@@ -53,8 +53,8 @@ def _candidates(data: xr.Dataset, settings: Grouping) -> dict[str, pd.Series]:
         name = str(label)
         is_named = name in named
         is_repeat = re.sub(r"\d+", "", name).casefold() in functions
-        is_from_trees = provenance_of(data).is_fia and re.fullmatch(FROM_FIA_TREES, name)
-        if not (is_named or is_repeat or is_from_trees or names_function(name)):
+        is_no_cause = provenance_of(data).is_fia and re.fullmatch(FIA_TREES_OR_PLACE, name)
+        if not (is_named or is_repeat or is_no_cause or names_function(name)):
             try:
                 candidates[name] = as_covariate(column)
             except InputError:  # nobody asked for this column, so its faults stop nothing

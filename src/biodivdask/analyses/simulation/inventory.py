@@ -6,8 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ...readers.fia.read import MG_PER_HECTARE
-from ...readers.fia.visits import SUBPLOT_DIAMETER, SUBPLOT_TREES_PER_ACRE
+from ...readers.fia.trees import (
+    ACRES_PER_HECTARE,
+    MG_PER_POUND,
+    SUBPLOT_DIAMETER,
+    SUBPLOT_TREES_PER_ACRE,
+)
 
 
 def places_of(theta: np.ndarray) -> np.ndarray:
@@ -37,7 +41,8 @@ def write_inventory(
     inches = (SUBPLOT_DIAMETER + rng.exponential(4, len(visit))).round(1)
     pounds = 2.5 * inches**2.4
     if biomass is not None:
-        per_hectare = np.bincount(visit, pounds) * SUBPLOT_TREES_PER_ACRE * MG_PER_HECTARE
+        per_hectare = np.bincount(visit, pounds) * SUBPLOT_TREES_PER_ACRE
+        per_hectare *= ACRES_PER_HECTARE * MG_PER_POUND
         pounds *= (biomass[site] / per_hectare)[visit]
     places = rng.uniform([-90, 40], [-80, 45], (plots, 2)) if places is None else places
     tables = {

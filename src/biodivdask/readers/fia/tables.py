@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -26,31 +27,74 @@ from .states import STATES
 
 SURVEY_TABLES = ("PLOT", "COND", "TREE")
 REFERENCE_TABLES = ("REF_SPECIES", "REF_FOREST_TYPE")
+POPULATION_TABLES = (
+    "POP_EVAL",
+    "POP_EVAL_TYP",
+    "POP_ESTN_UNIT",
+    "POP_STRATUM",
+    "POP_PLOT_STRATUM_ASSGN",
+)
 LOCATION = ["STATECD", "UNITCD", "COUNTYCD", "PLOT"]
 REQUIRED = {
     "PLOT": ["CN", *LOCATION, "INVYR", "PLOT_STATUS_CD", "DESIGNCD"],
     "COND": ["PLT_CN", "COND_STATUS_CD"],
     "TREE": ["PLT_CN", "STATUSCD", "SPCD", "DIA"],
+    "PLOTGEOM": ["CN"],
+    "POP_EVAL": ["CN", "EVALID", "STATECD", "START_INVYR", "END_INVYR"],
+    "POP_EVAL_TYP": ["EVAL_CN", "EVAL_TYP"],
+    "POP_ESTN_UNIT": ["CN", "EVALID", "AREA_USED", "P1PNTCNT_EU"],
+    "POP_STRATUM": [
+        *("CN", "ESTN_UNIT_CN", "P1POINTCNT", "P2POINTCNT"),
+        *("ADJ_FACTOR_MICR", "ADJ_FACTOR_SUBP", "ADJ_FACTOR_MACR"),
+    ],
+    "POP_PLOT_STRATUM_ASSGN": ["EVALID", "PLT_CN", "STRATUM_CN"],
     "REF_SPECIES": ["SPCD"],
     "REF_FOREST_TYPE": ["VALUE"],
 }
-OPTIONAL = {
-    "PLOT": ["LAT", "LON", "MEASYEAR", "MACRO_BREAKPOINT_DIA", "PREV_PLT_CN", "REMPER"],
-    "COND": ["CONDPROP_UNADJ", "FORTYPCD"],
-    "TREE": ["CN", "TPA_UNADJ", "DRYBIO_AG", "CARBON_AG"],
-    "REF_SPECIES": ["COMMON_NAME", "GENUS", "SPECIES"],
+OPTIONAL: dict[str, list[str]] = {kind: [] for kind in REQUIRED} | {
+    "PLOT": [
+        *("KINDCD", "QA_STATUS", "MACRO_BREAKPOINT_DIA", "MEASYEAR", "PREV_PLT_CN", "REMPER"),
+        *("LAT", "LON", "ELEV", "ECOSUBCD"),
+    ],
+    "COND": [
+        "CONDID",
+        "CONDPROP_UNADJ",
+        "PROP_BASIS",
+        "FORTYPCD",
+        "STDAGE",
+        "OWNGRPCD",
+        "DSTRBCD1",
+    ],
+    "TREE": [
+        "CN",
+        "SUBP",
+        "CONDID",
+        "TPA_UNADJ",
+        "DRYBIO_AG",
+        "CARBON_AG",
+        "PREV_TRE_CN",
+        "AGENTCD",
+    ],
+    "PLOTGEOM": ["ECOSUBCD"],
+    "POP_EVAL": ["LOCATION_NM"],
+    "REF_SPECIES": ["COMMON_NAME", "GENUS", "SPECIES", "WOODLAND"],
     "REF_FOREST_TYPE": ["MEANING", "TYPGRPCD"],
 }
 BLOCKS_AT_ONCE = 8  # few columns are kept, and each batch has a fixed cost to filter
 SQLITE_SUFFIXES = {".db", ".sqlite", ".sqlite3"}
 # A state has two letters, which keeps RI_SUBP_COND from passing for COND.
-_CSV_NAME = re.compile(
-    rf"(?:([A-Z]{{2}}|ENTIRE)_)?({'|'.join(SURVEY_TABLES + REFERENCE_TABLES)})\.CSV(?:\.GZ)?"
-)
+_CSV_NAME = re.compile(rf"(?:([A-Z]{{2}}|ENTIRE)_)?({'|'.join(REQUIRED)})\.CSV(?:\.GZ)?")
 _REFERENCE_NAME = re.compile(
     rf"(FIADB_REFERENCE|REFERENCE_TABLES|{'|'.join(REFERENCE_TABLES)})\.(CSV|ZIP)"
 )
-_TEXT_COLUMNS = {"CN", "PLT_CN", "PREV_PLT_CN", "COMMON_NAME", "GENUS", "SPECIES", "MEANING"}
+# Keys are text because they outgrow a float; codes are floats because they may be missing.
+_TEXT = r".*CN|ECOSUBCD|PROP_BASIS|EVAL_TYP|LOCATION_NM|COMMON_NAME|GENUS|SPECIES|WOODLAND|MEANING"
+_NUMBERS = {
+    column
+    for kind in REQUIRED
+    for column in REQUIRED[kind] + OPTIONAL[kind]
+    if not re.fullmatch(_TEXT, column)
+}
 
 
 class Table:
@@ -107,18 +151,34 @@ def _trimmed(text: pa.Array) -> pa.Array:
 
 
 def schema_of(columns: Iterable[str]) -> pa.Schema:
-    # Keys are text because they outgrow a float; codes are floats because they may be missing.
     return pa.schema(
-        (column, pa.string() if column in _TEXT_COLUMNS else pa.float64()) for column in columns
+        (column, pa.float64() if column in _NUMBERS else pa.string()) for column in columns
     )
+
+
+def whole_table(
+    tables: Sequence[Table], columns: Sequence[str] = (), wanted: pc.Expression | None = None
+) -> pd.DataFrame:
+    """The `wanted` rows of tables of one kind; by default, all the columns that are used."""
+    columns = columns or tables[0].used
+    batches = (batch for table in tables for batch in table.batches(columns))
+    kept = [batch if wanted is None else batch.filter(wanted) for batch in batches]
+    return pa.concat_tables([schema_of(columns).empty_table(), *kept]).to_pandas()
+
+
+def reference(tables: Sequence[Table]) -> pd.DataFrame | None:
+    """By its code."""
+    return whole_table(tables).groupby(tables[0].used[0]).first() if tables else None
 
 
 class _ExtractedTable(Table):
     def __init__(self, original: Table, extract: Callable[[], np.ndarray]) -> None:
         super().__init__(original.kind, original.region, original.path, original.name)
-        self.columns, self._extract = original.columns, extract
+        self.columns, self._original, self._extract = original.columns, original, extract
 
     def _stream(self, schema: pa.Schema) -> Iterator[Sequence[pa.Array]]:
+        if not set(schema.names) <= set(self.used):
+            return self._original._stream(schema)
         file = pq.ParquetFile(pa.BufferReader(self._extract()))
         batches = file.iter_batches(250_000, columns=schema.names) if file.num_row_groups else []
         return (batch.columns for batch in batches)
@@ -163,7 +223,8 @@ class _SqliteTable(Table):
 
     def _stream(self, schema: pa.Schema) -> Iterator[Sequence[pa.Array]]:
         # SQLite lets a column mix types, so everything is fetched as text and parsed by Arrow.
-        selected = ", ".join(f"NULLIF(CAST({name} AS TEXT), '')" for name in schema.names)
+        quoted = (name.replace('"', '""') for name in schema.names)
+        selected = ", ".join(f"NULLIF(CAST(\"{name}\" AS TEXT), '')" for name in quoted)
         with _reading_sqlite(self.name):
             cursor = self._database.execute(f"SELECT {selected} FROM {self.kind}")
             while rows := cursor.fetchmany(50_000):
@@ -212,7 +273,7 @@ def find_tables(paths: Sequence[Path]) -> Iterator[Release]:
         beside = sorted(folder.glob("*"))
         files += [file for file in beside if _REFERENCE_NAME.fullmatch(file.name.upper())]
 
-    tables: dict[str, list[Table]] = {kind: [] for kind in SURVEY_TABLES + REFERENCE_TABLES}
+    tables: dict[str, list[Table]] = {kind: [] for kind in REQUIRED}
     with ExitStack() as opened:
         for file in {file.resolve(): file for file in files if file.is_file()}.values():
             with reading(file):
@@ -279,7 +340,7 @@ def _sqlite_tables(path: Path, file: Path, opened: ExitStack) -> list[Table]:
     with _reading_sqlite(path):
         database = sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)
         opened.enter_context(closing(database))
-        tables = (_SqliteTable(kind, path, database) for kind in SURVEY_TABLES + REFERENCE_TABLES)
+        tables = (_SqliteTable(kind, path, database) for kind in REQUIRED)
         return [table for table in tables if table.columns]
 
 

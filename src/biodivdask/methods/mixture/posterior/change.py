@@ -50,7 +50,9 @@ class Estimate(NamedTuple):
     by_pair: np.ndarray  # whose mean is the region's change
     by_draw: np.ndarray  # the region's change, under each draw of phi
 
-    def summarised(self) -> dict[str, np.ndarray]:
+    def summarised(self, holds: np.ndarray) -> dict[str, np.ndarray]:
+        """`holds` is by pair and community. A pair that never held one has only noise for it."""
+        holding = holds.sum(axis=0)
         by_pair = np.where(np.abs(self.by_pair) < ROUNDING, 0, self.by_pair)
         pairs, change, margin = len(by_pair), by_pair.mean(axis=0), np.nan
         if pairs > 1:
@@ -61,7 +63,8 @@ class Estimate(NamedTuple):
             "change": change,
             "change_low": change - margin,
             "change_high": change + margin,
-            "declining": (by_pair < 0).mean(axis=0),
+            "declining": (holds & (by_pair < 0)).sum(axis=0) / np.where(holding, holding, np.nan),
+            "holding": holding,
         }
 
 

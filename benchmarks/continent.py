@@ -1,0 +1,97 @@
+"""Estimates on simulated states: their coverage, and flows/continent.toml on fifty of them."""
+
+import argparse
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import biodivdask as bd
+from biodivdask.methods.mixture.align import match
+from biodivdask.methods.simulation.data import simulate_forest
+from biodivdask.readers.fia.states import STATES, states_named
+from tests.datamart import StandIn
+from tests.inventories import AREAS, FORESTED, simulate_state
+from tests.support import PROJECT
+
+from .measure import measure
+
+SEEDS = range(100, 160)
+
+
+def coverage(options):
+    """In every other state, the stratum that favours the third community has four times the plots."""
+    errors, standard_errors = [], []
+    for seed in SEEDS:
+        phi = simulate_forest(10, 80, 5, seed).phi
+        state = simulate_state(phi, 1200, seed, intensity=(1, 1, 4 if seed % 2 else 1))
+        with tempfile.TemporaryDirectory() as store:
+            brief = {"k": 5, "replicates": 2, "starts": 1, "sweeps": 512, "progress": False}
+            estimates = bd.estimate(
+                state.write(Path(store, "state")), store=store, workers=1, **brief
+            )
+            fitted = bd.best_fit(store).phi.reindex(species=list(map(str, range(1, 81))))
+            area = estimates.sel(domain="all", measure="area").load()
+            area = area.isel(community=match(phi, fitted.fillna(0).values)[0])
+        errors.append(area.community_total.values / state.community_area - 1)
+        standard_errors.append(area.community_total_se.values / state.community_area)
+    errors, covered = np.array(errors), abs(np.array(errors)) < 1.96 * np.array(standard_errors)
+    print(f"95% intervals cover {covered.mean():.1%} of {covered.size} areas")
+    for name, own in ("even", errors[::2]), ("with extra plots", errors[1::2]):
+        bias, error = own.mean(axis=0), own.std(axis=0, ddof=1) / np.sqrt(len(own))
+        print(f"{name}: bias {bias.round(3)}, give or take {error.round(3)}")
+
+
+def write_states(folder, forest_plots):
+    """Twenty communities, each with its own part of the map. The west has macroplots."""
+    rng, phi = np.random.default_rng(0), simulate_forest(10, 300, 20).phi
+    homes, codes = rng.uniform([-124, 28], [-70, 48], (20, 2)), {n: c for c, n in STATES.items()}
+    for number, name in enumerate(states_named(["all"])):
+        place, is_west = (
+            np.array([-120 + 5 * (number % 10), 30 + 4 * (number // 10)]),
+            number % 10 < 2,
+        )
+        state = simulate_state(
+            phi,
+            round(forest_plots / 50 / (AREAS @ FORESTED)),
+            0,
+            code=codes[name],
+            abundance=np.exp(-np.square(homes - place).sum(axis=1) / 200),
+            cycle=10 if is_west else rng.choice([5, 7]),
+            last=rng.integers(2017, 2025),
+            design=501 if is_west else rng.choice([1, 1, 115, 311]),
+            macroplots=is_west,
+            place=place,
+        )
+        yield shutil.make_archive(folder / f"{name}_CSV", "zip", state.write(folder / name, name))
+        shutil.rmtree(folder / name)
+
+
+def whole_country(options):
+    with tempfile.TemporaryDirectory() as scratch, StandIn() as datamart:
+        folder = Path(scratch)
+        for path in write_states(folder, options.plots):
+            datamart.release(Path(path))
+        own = f'datamart = "{datamart.url}"\ndownloads = "downloads"\n'
+        study = folder / "continent.toml"
+        study.write_text(own + (PROJECT / "flows" / study.name).read_text())
+        store = folder / "results" / "continent"
+        print("run:", measure("-m", "biodivdask", "run", study), flush=True)
+        print("report:", measure("-m", "biodivdask", "report", "--store", store))
+        run = bd.open_run(store)
+        print(
+            f"{run['estimates'].plots.values[0]:,} forest plots, {run['data'].sizes['plot']:,} fitted; "
+            f"K = {run['estimates'].K.values}; {len(set(run['data'].state.values))} states fitted, and "
+            f"{run['estimates'].sizes['domain'] - 1} estimated"
+        )
+
+
+if __name__ == "__main__":
+    studies = {study.__name__: study for study in (coverage, whole_country)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", nargs="+", default=list(studies))
+    parser.add_argument("--plots", type=int, default=150_000, help="with forest, in the country")
+    options = parser.parse_args()
+    for name in options.studies:
+        studies[name](options)

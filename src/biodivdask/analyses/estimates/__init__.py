@@ -1,0 +1,1 @@
+"""How much of the forest each community is, from FIA's strata."""

@@ -1,0 +1,1 @@
+"""Estimates from a stratified sample of plots."""
