@@ -21,7 +21,7 @@ SEEDS = range(100, 160)
 
 
 def coverage(options):
-    """In every other state, the stratum that favours the third community has four times the plots."""
+    """Every other state has four times the plots in the stratum of the third community."""
     errors, standard_errors = [], []
     for seed in SEEDS:
         phi = simulate_forest(10, 80, 5, seed).phi
@@ -80,11 +80,10 @@ def whole_country(options):
         print("run:", measure("-m", "biodivdask", "run", study), flush=True)
         print("report:", measure("-m", "biodivdask", "report", "--store", store))
         run = bd.open_run(store)
-        print(
-            f"{run['estimates'].plots.values[0]:,} forest plots, {run['data'].sizes['plot']:,} fitted; "
-            f"K = {run['estimates'].K.values}; {len(set(run['data'].state.values))} states fitted, and "
-            f"{run['estimates'].sizes['domain'] - 1} estimated"
-        )
+        data, estimates = run["data"], run["estimates"]
+        print(f"{estimates.plots.values[0]:,} forest plots, {data.sizes['plot']:,} fitted")
+        print(f"K = {estimates.K.values} of {run['communities'].K.values}")
+        print(f"{len(set(data.state.values))} states fitted, {len(estimates.domain) - 1} estimated")
 
 
 if __name__ == "__main__":

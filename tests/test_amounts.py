@@ -55,6 +55,27 @@ def test_every_fate_has_its_component_also_on_plots_that_the_filter_drops(tmp_pa
     assert here.species_relative_change.sel(measure="stems", species="105") == pytest.approx(-0.6)
 
 
+def test_a_stand_counts_for_its_earlier_type_and_unlinked_trees_have_no_components(tmp_path):
+    visits = remeasured({}, {}, {"STATUSCD": 3})
+    visits[5]["conditions"] = [{"FORTYPCD": 999}]
+    visits[3]["trees"] = [tree | {"PREV_TRE_CN": None} for tree in visits[3]["trees"]]
+    write(tmp_path, inventory(*visits))
+    change = bd.fit_change(tmp_path, region="forest_type", **WINDOWS, **BRIEF).isel(region=0)
+    assert (float(change.region), change.remeasured) == (505, 3)
+    assert change.relative_change[0] == pytest.approx(-1 / 6)
+    assert change.amount_components.isnull().all()
+
+
+@pytest.mark.slow
+def test_plots_can_be_chosen_by_what_only_fitted_plots_have(shared, tmp_path, cli):
+    flags = [f"--{name}={value}" for name, value in BRIEF.items() if name != "progress"]
+    flags += ["--baseline=2008:2012", "--years=2013:2018", "--store", tmp_path]
+    command = "change", shared / "fia" / "RI_CSV.zip", *flags
+    assert "amounts was not measured" in cli(*command, "--where=basal_area>10")[1]
+    assert cli(*command, "--by=ownership")[1].count("Stems per hectare in RI") == 2
+
+
+@pytest.mark.slow
 def test_extra_plots_are_weighted_by_their_stratum(shared, tmp_path, cli):
     flags = [f"--{name}={value}" for name, value in BRIEF.items() if name != "progress"]
     source, windows = shared / "fia" / "RI_CSV.zip", ["--baseline=2008:2012", "--years=2013:2018"]

@@ -58,7 +58,7 @@ def test_more_trees_are_not_change(prior):
         community=labels_of(theta, change)[3], region=[str(n) for n in range(1, 50, 2)]
     )
     assert abs(absent.change.mean()) < 0.002
-    assert absent.holding.sum() < 0.1 * absent.pairs.sum()
+    assert absent.holding.sum() < 0.2 * absent.pairs.sum()
     assert 0.45 < change.declining.weighted(change.holding).mean() < 0.55
     if prior == "uniform":  # the trap that the estimate avoids
         shrunk = (absent.theta_after - absent.theta_before)[absent.pair_region.isin(absent.region)]

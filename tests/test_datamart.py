@@ -118,6 +118,7 @@ def test_passing_faults_are_retried_with_growing_pauses_and_a_refusal_is_not(
     assert datamart.requests.count("CT_PLOT.zip") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resumes", [True, False])
 def test_a_cut_download_goes_on_where_it_stopped_if_the_server_can(datamart, where, resumes):
     datamart.resumes, datamart.faults["RI_TREE.zip"] = resumes, ["cut"]

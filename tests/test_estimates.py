@@ -68,6 +68,7 @@ def test_the_figures_that_rfia_publishes(island, year, published):
     assert (*(float(f"{each:.3g}") for each in found), estimates.plots[0]) == published
 
 
+@pytest.mark.slow
 def test_communities_and_domains_add_up_and_a_condition_gives_a_domain(island):
     estimates = bd.estimate(island, domains="ownership,county", **BRIEF | {"k": 3})
     shared_out = estimates.community_total.sum("community") + estimates.unassigned_total
@@ -81,6 +82,7 @@ def test_communities_and_domains_add_up_and_a_condition_gives_a_domain(island):
         np.testing.assert_allclose(own[name][0], estimates[name].sel(domain="private, 44007"))
 
 
+@pytest.mark.slow
 def test_a_condition_on_species_gives_their_totals(island):
     rare = bd.estimate(island, where="species=43,316,833", **BRIEF)
     common = bd.estimate(island, where="species=316,833", **BRIEF)
@@ -89,6 +91,7 @@ def test_a_condition_on_species_gives_their_totals(island):
     )
 
 
+@pytest.mark.slow
 def test_the_command_a_study_and_their_outputs(island, tmp_path, cli):
     flags = [f"--{name}={value}" for name, value in BRIEF.items() if name != "progress"]
     status, out, _ = cli("estimate", island, "--years=2009:2013", "--store", tmp_path, *flags)
@@ -121,6 +124,7 @@ def test_the_command_a_study_and_their_outputs(island, tmp_path, cli):
         ("RI_CSV.zip", ["--years=2004:2008"], "that ends by 2008"),
         ("RI_CSV.zip", ["--domains=colour"], "no 'colour'"),
         ("RI_CSV.zip", ["--bin=county"], "no --bin"),
+        ("RI_CSV.zip", ["--where=biomass>9"], "by their biomass"),
         ("matrices/east_counts_1617x98.csv.gz", [], "the input is a table"),
     ],
 )

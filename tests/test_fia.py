@@ -279,6 +279,7 @@ def test_each_state_has_its_row_in_the_account(tmp_path):
     assert "States with no plot left: 'MN'" in data.attrs["notes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", ["AK", "ME", "OK", "WA"])
 def test_the_annual_visits_of_real_states_pass_whatever_their_design(shared, tmp_path, state):
     plots = pd.read_csv(shared / "fia" / "designs" / f"{state}_PLOT.csv.gz", dtype={"CN": str})
@@ -332,6 +333,11 @@ def test_a_table_is_joined_by_any_variable_of_the_plots(tmp_path):
     assert bd.read_fia(tmp_path, join=rain, where="rain>1000").county.values.tolist() == ["01005"]
     rain.write_text(f"PLT_CN,deer\n{data['plot'].values[1]},many\n")
     assert bd.read_fia(tmp_path, join=rain).deer.values.tolist() == ["", "many", "", ""]
+    rain.write_text("county,condprop_unadj\n1003,7\n1005,9\n")
+    assert bd.read_fia(tmp_path, join=rain, where="condprop_unadj>8").sizes["plot"] == 1
+    rain.write_text("county,lat\n1003,41.5\n")
+    with pytest.raises(bd.InputError, match="their own 'lat'"):
+        bd.read_fia(tmp_path, join=rain)
     rain.write_text("parish,rain\n1003,900\n")
     with pytest.raises(bd.InputError, match="Name its key as the plots do"):
         bd.read_fia(tmp_path, join=rain)

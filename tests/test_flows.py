@@ -163,7 +163,7 @@ class TestWithARunningServer:
         quick = {"retries": 2, "retry_minutes": 0.001, "resources": {"workers": 1}}
         datamart.faults["RI_PLOT.zip"] = [503, 503]
         path = analyse(study, **quick)
-        for fault, error, requests_made in [(503, bd.RunError, 3), (404, bd.InputError, 1)]:
+        for fault, error, requests_made in [(404, bd.RunError, 3), (403, bd.InputError, 1)]:
             datamart.faults["RI_PLOT.zip"], datamart.requests = [fault] * 9, []
             with pytest.raises(error):
                 analyse(study, **quick)

@@ -18,6 +18,7 @@ type Kind = Literal["evaluated", "remeasured"]
 ESTIMATED = ("stems", "basal_area", "biomass", "carbon")
 CHANGING = ("stems", "basal_area")
 COMPONENTS = ("growth", "recruitment", "death", "harvest")
+AGAINST_STANDS = "--bin, --unsurveyed, or choice of plots by their biomass, basal area or the like"
 
 
 class Sampled(NamedTuple):

@@ -156,7 +156,7 @@ def read_fia(
         columns: Further columns of PLOT and COND to keep, under their names in lower case.
         abundance: What `counts` holds: trees, basal area in m2/ha, or biomass in Mg/ha.
         join: A table of further variables, by plot, county or any other variable.
-        join_on: Its columns to join by. By default, all that are named as variables are.
+        join_on: Its columns to join by. By default, those such as plot, county or year.
         unsurveyed: As in `read_table`, by code or name.
         where: As in `read_table`.
         bin: As in `read_table`.

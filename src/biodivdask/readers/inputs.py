@@ -10,10 +10,12 @@ from scipy import sparse
 
 from ..data.dataset import from_matrix
 from ..data.provenance import provenance_of, with_provenance
+from ..data.stands import AGAINST_STANDS
+from ..data.variables import variables_like
 from ..errors import InputError
 from ..limits import require_shape
 from ..progress import Progress
-from ..settings import Section, Settings, windows_of
+from ..settings import Section, Settings, split_condition, windows_of
 from .fetch import local_files
 from .fia.states import is_download
 from .fia.surveys import read_release
@@ -94,13 +96,18 @@ def read_surveys(
     needs_stands = any(section.evaluated() for section in sections)
     if len(paths) > 1 or looks_like_fia(paths[0]):
         _refuse(inputs.table, "tables, but the input is read as FIA data", JOINING)
-        if needs_stands and (inputs.bin or inputs.unsurveyed):
-            raise InputError("Totals need every plot and tree, so no --bin or --unsurveyed.")
         with find_tables(paths) as release:
             surveys = read_release(
                 prepare(release), inputs.fia, inputs, inputs.table, sections, wanted
             )
-        if inputs.bin or inputs.unsurveyed:
+        choosing = [*wanted, *(split_condition(each)[0] for each in inputs.where)]
+        by_trees = any(
+            variables_like(surveys[-1], name) and not variables_like(surveys[0], name)
+            for name in choosing
+        )
+        if inputs.bin or inputs.unsurveyed or (by_trees and provenance_of(surveys[0]).stands):
+            if needs_stands:
+                raise InputError(f"Totals need every plot and tree, so no {AGAINST_STANDS}.")
             surveys = [data for data in surveys if not provenance_of(data).stands]
         return [arranged(data, inputs) for data in with_unsurveyed(surveys, inputs)]
     _refuse(inputs.fia, "FIA data, but the input is a table")

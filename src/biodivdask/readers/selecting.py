@@ -57,13 +57,14 @@ def _meeting(data: xr.Dataset, condition: Condition) -> tuple[str, np.ndarray]:
 def split_by(surveys: Sequence[xr.Dataset], column: str) -> dict[str, list[xr.Dataset]]:
     """The surveys' plots for each value of a column, by labels such as `site=A`."""
     values = [text(per_plot(data, column).values) for data in surveys]
-    if blank := sum(np.count_nonzero(own == "") for own in values):
+    fitted = values[sum(bool(provenance_of(data).stands) for data in surveys) :]
+    if blank := sum(np.count_nonzero(own == "") for own in fitted):
         raise InputError(
             f"{blank:,} plots have no {column!r}. Leave them out with --where '{column}!='."
         )
-    if len(distinct := sorted(set().union(*values))) > MOST_PARTS:
+    if len(distinct := sorted(set().union(*fitted))) > MOST_PARTS:
         raise InputError(f"{column!r} has {len(distinct):,} values. The limit is {MOST_PARTS:,}.")
-    if lone := [value for value in distinct if not all(value in own for own in values)]:
+    if lone := [value for value in distinct if not all(value in own for own in fitted)]:
         raise InputError(f"Only one survey has {some(lone)}. Leave that out with --where.")
     parts = {}
     for value in distinct:
@@ -71,5 +72,6 @@ def split_by(surveys: Sequence[xr.Dataset], column: str) -> dict[str, list[xr.Da
         parts[label] = [
             as_read(narrowed(data, "plot", own == value, f"Plots without {label}"), by=label)
             for data, own in zip(surveys, values, strict=True)
+            if value in own
         ]
     return parts

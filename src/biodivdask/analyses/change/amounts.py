@@ -18,6 +18,7 @@ from ..communities.stands import FoldedStands, Held
 
 OTHER = "other"
 SPECIES_AT_ONCE = 32
+MOST_FOLLOWED = 0.9  # of a region's forest, for its change to be split into components
 
 
 class ChangeInAmounts:
@@ -95,8 +96,9 @@ class ChangeInAmounts:
         values = self._figures(parts["before"], parts["after"], drawn)
         rates = [self.domains.quotients(parts[p] / self.years, self.forest) for p in COMPONENTS]
         components = np.stack([*rates, values["amount_change"] - sum(rates)], axis=1)
-        is_linked = self.folded.stands.attrs["linked"]
-        return values | {"amount_components": components if is_linked else np.nan * components}
+        followed = self.forest * self.folded.stands["followed"].values[self.rows, None]
+        components[self.domains.quotients(followed, self.forest)[:, 0] < MOST_FOLLOWED] = np.nan
+        return values | {"amount_components": components}
 
     def _of_species(self, measure: str) -> dict[str, np.ndarray]:
         before, after = (

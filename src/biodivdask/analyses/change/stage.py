@@ -13,6 +13,7 @@ from ...data.checks import prepare_counts
 from ...data.dataset import text, without_nan
 from ...data.provenance import notes_of, provenance_of, with_notes
 from ...data.species import onto_species, require_recorded, unknown_note
+from ...data.stands import AGAINST_STANDS
 from ...engine.plan import Plan, Stage, Step
 from ...engine.runner import Runner
 from ...engine.shards import digest
@@ -48,8 +49,8 @@ from .variables import CHANGE
 DRAWS_APART = 4  # every fourth draw of phi is enough for a variance
 HOLDS = 0.1  # the least share, in either survey, of a community that a pair holds
 NO_AMOUNTS = (
-    "Change in amounts was not measured. It needs FIA's own files, with remeasured plots, and no "
-    "--bin or --unsurveyed."
+    "Change in amounts was not measured. It needs FIA's own files, with remeasured plots and "
+    f"TPA_UNADJ, and no {AGAINST_STANDS}."
 )
 
 
@@ -169,6 +170,8 @@ class ChangeStage(Stage):
             values, coords = values | amounts, coords | labels
             attrs["weights"] = self.folded.stands.attrs["weights"]
             notes.append(notes_of(self.folded.stands))
+            if others := np.count_nonzero(~np.isin(own, regions)):
+                notes.append(f"Remeasured plots of regions with no pairs, left out: {others:,}.")
         return {CHANGE.name: with_notes(CHANGE.build(values, coords).assign_attrs(attrs), *notes)}
 
     def _estimates(

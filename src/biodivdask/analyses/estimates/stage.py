@@ -42,7 +42,9 @@ class EstimatesStage(Stage):
         if communities.model == "presence":
             raise InputError("Forest is shared out by abundance, so not under --model presence.")
         self.settings, self.most_tasks = settings, communities.most_tasks
-        self.stands = stands = plan.stands["evaluated"]
+        if (stands := plan.stands.get("evaluated")) is None:
+            raise InputError("The evaluation has no forest there.")
+        self.stands = stands
         self.folded = FoldedStands(stands, plan, communities)
         number, labels = _domains_of(stands, settings.domains)
         self.labels = [WHOLE, *labels]

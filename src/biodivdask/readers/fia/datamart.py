@@ -96,7 +96,8 @@ def _renew(copy: Path, name: str, settings: DataMart, progress: Progress) -> boo
     with tempfile.TemporaryDirectory(dir=copy.parent, prefix=".downloading-") as scratch:
         parts = {}
         for file, tables in files.items():
-            part, final = Path(scratch, f"{file}.zip"), (_NotFound,) if file in optional else ()
+            part = Path(scratch, f"{file}.zip")
+            final = (_NotFound, _Refused) if file in optional else ()
             with suppress(*final):
                 url = f"{settings.datamart}/CSV/{part.name}"
                 _retrying(settings, progress, final)(_download, url, part, tables, progress)

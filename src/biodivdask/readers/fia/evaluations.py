@@ -31,8 +31,12 @@ def stratification(
 ) -> Stratification | None:
     """Of those states that have one. `until` is the last year of a latest evaluation."""
     tables = inventory.tables
-    if not all(tables[kind] for kind in POPULATION_TABLES):
+    regions = set.intersection(*({table.region for table in tables[k]} for k in POPULATION_TABLES))
+    if not regions:
         return None
+    tables = {
+        k: [table for table in tables[k] if table.region in regions] for k in POPULATION_TABLES
+    }
     types, units = whole_table(tables["POP_EVAL_TYP"]), whole_table(tables["POP_ESTN_UNIT"])
     every = whole_table(tables["POP_EVAL"]).drop_duplicates("EVALID").set_index("EVALID")
     of_trees = every["CN"].isin(types["EVAL_CN"][types["EVAL_TYP"] == "EXPVOL"])
@@ -93,11 +97,13 @@ def _require_usable(candidates: pd.DataFrame, wanted: tuple[int, ...]) -> None:
 
 
 def _covering(evaluations: pd.DataFrame) -> pd.DataFrame:
-    """Texas has an east, a west and a whole. The newest are taken, unless they leave a gap."""
+    """Texas has an east, a west and a whole. Its parts are taken if complete and newer."""
     is_part = evaluations["acres"] < WHOLE * evaluations["acres"].max()
     newest = _apart(evaluations)
     widest = _apart(pd.concat([evaluations[~is_part], evaluations[is_part]]))
-    return newest if newest["acres"].sum() >= WHOLE * widest["acres"].sum() else widest
+    is_whole = newest["acres"].sum() >= WHOLE * widest["acres"].sum()
+    is_newer = newest["END_INVYR"].min() >= widest["END_INVYR"].min()
+    return newest if is_whole and is_newer else widest
 
 
 def _apart(evaluations: pd.DataFrame) -> pd.DataFrame:

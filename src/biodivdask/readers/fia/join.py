@@ -16,6 +16,13 @@ from ..tables.formats import read_cells
 from ..tables.values import add_variable, typed
 
 VISIT = {"plot", "cn", "plt_cn"}
+KEYS = {*VISIT, "location", "county", "unit", "state", "ecoregion", "forest_type", "year"}
+
+
+def joined_columns(layout: TableLayout) -> set[str]:
+    """In lower case, without those that it is said to be joined by."""
+    names = read_cells(locate(layout.join), layout.join_sheet).names if layout.join else ()
+    return {name.lower() for name in names} - {name.lower() for name in layout.join_on}
 
 
 def with_joined(data: xr.Dataset, layout: TableLayout) -> xr.Dataset:
@@ -25,12 +32,14 @@ def with_joined(data: xr.Dataset, layout: TableLayout) -> xr.Dataset:
         return data
     other = read_cells(path := locate(layout.join), layout.join_sheet)
     known = [name for name in other if name.lower() in VISIT or variables_like(data, name)]
-    keys = other.find(layout.join_on) if layout.join_on else known
+    keys = other.find(layout.join_on) if layout.join_on else [n for n in known if n.lower() in KEYS]
     if not keys or not set(keys) <= set(known):
         raise InputError(
             f"The joined table has {some(other, 12)}. Name its key as the plots do: plot (the "
-            "visit's CN), location, county, unit, state or another of their variables."
+            "visit's CN), location, county, unit or state; or name another with --join-on."
         )
+    if both := [name for name in known if name not in keys]:
+        raise InputError(f"The plots have their own {some(both)}. Rename it in the joined table.")
     own = [
         visits_of(data) if name.lower() in VISIT else data[variables_like(data, name)[0]].values
         for name in keys

@@ -39,7 +39,7 @@ def read_remeasured(
 ) -> xr.Dataset | None:
     """A row for each pair of visits. Its amounts are per hectare of plot, between the two."""
     pairs = _pairs(inventory, earlier, later)
-    if pairs.empty:
+    if pairs.empty or any("TPA_UNADJ" not in table.columns for table in inventory.tables["TREE"]):
         return None
     visits = inventory.visits.loc[[*pairs["before"], *pairs["after"]]]
     conditions = inventory.conditions(visits).rows
@@ -61,8 +61,11 @@ def read_remeasured(
     row = pd.concat(pairs.index.to_series().set_axis(pairs[side]) for side in ("before", "after"))
     trees = trees[trees["visit"].isin(row.index)].reset_index(drop=True)
     trees["row"], trees["is_later"] = trees["visit"].map(row), trees["visit"].isin(pairs["after"])
+    trees["was_forest"] = trees["row"].map(pairs["before"].map(share) > 0)
     fates, own = _Fates(trees, visits), visits.loc[pairs["after"]]
     trees, mass = fates.counted, inventory.mass_column
+    if trees.empty:
+        return None
     by_species = BySpecies(
         trees, trees["row"].to_numpy(), own["CN"], accepted_codes(synonyms, trees)
     )
@@ -72,8 +75,12 @@ def read_remeasured(
     )
     data = by_species.dataset(before.maximum(after), inventory, later.abundance)
     leading = leading_conditions(conditions)
-    side = pairs["after"].where(pairs["after"].isin(leading.index), pairs["before"])
-    data = data.assign(place_variables(inventory, own, leading.reindex(side)))
+    # A stand that was cut has another type and age, and must still count for its old ones.
+    side = pairs["before"].where(pairs["before"].isin(leading.index), pairs["after"])
+    since = pairs["after"].map(leading["DSTRBCD1"]).to_numpy()
+    data = data.assign(
+        place_variables(inventory, own, leading.reindex(side).assign(DSTRBCD1=since))
+    )
     amounts = {
         f"{measure}_{part}": by_species.variable(values)
         for measure in CHANGING
@@ -84,7 +91,8 @@ def read_remeasured(
     data["years_apart"] = "plot", _years_apart(visits.loc[pairs["before"]], own)
     note = f"Remeasured plots that were not wholly sampled, or not alike: {(~usable).sum():,}."
     data = with_notes(data, "" if usable.all() else note)
-    return data.assign_attrs(weights=weights, linked=int(fates.linked.any()))
+    data["followed"] = "plot", ~pairs.index.isin(fates.unlinked)
+    return data.assign_attrs(weights=weights)
 
 
 def _pairs(inventory: Inventory, earlier: FiaFilter, later: FiaFilter) -> pd.DataFrame:
@@ -149,16 +157,18 @@ class _Fates:
     def __init__(self, trees: pd.DataFrame, visits: pd.DataFrame) -> None:
         self.counted = counted = trees[trees["counted"]]
         is_earlier = ~counted["is_later"] & (counted["CN"].fillna("") != "")
-        again = trees[trees["is_later"] & trees["PREV_TRE_CN"].isin(counted["CN"][is_earlier])]
+        earlier = counted["CN"][is_earlier].astype(object)  # Arrow's isin is slow on so many
+        again = trees[trees["is_later"] & trees["PREV_TRE_CN"].astype(object).isin(earlier)]
         again = again.drop_duplicates("PREV_TRE_CN")
         self._next = again.set_index("PREV_TRE_CN").reindex(counted["CN"].where(is_earlier))
         self._next = self._next.set_axis(counted.index)
         # A plot that had no trees has nothing to link, and all that it has is new.
         had_trees = counted["row"].isin(counted["row"][~counted["is_later"]])
-        self.linked = counted["row"].isin(again["row"])
-        is_new = counted["is_later"] & ~counted.index.isin(again.index)
+        is_lost = had_trees & ~counted["row"].isin(again["row"])
+        self.unlinked = counted["row"][is_lost & counted["is_later"]].unique()
+        is_new = counted["is_later"] & ~counted.index.isin(again.index) & counted["was_forest"]
         # A tree that grows into a macroplot's tally was there before.
-        self._recruited = is_new & (self.linked | ~had_trees) & ~is_on_macroplot(counted, visits)
+        self._recruited = is_new & ~is_lost & ~is_on_macroplot(counted, visits)
 
     def parts(self, measure: str, mass_column: str) -> dict[str, pd.Series]:
         trees, then = self.counted, self._next

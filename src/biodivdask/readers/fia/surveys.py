@@ -14,7 +14,7 @@ from ..settings import FiaFilter, Filters, TableLayout
 from .evaluated import read_evaluated
 from .evaluations import required_stratification
 from .inventory import Inventory
-from .join import with_joined
+from .join import joined_columns, with_joined
 from .read import read_plots
 from .remeasured import read_remeasured
 from .tables import Release
@@ -29,9 +29,11 @@ def read_release(
     wanted: Iterable[str] = (),
 ) -> list[xr.Dataset]:
     """The plots to fit come last. A column of PLOT or COND is read wherever it is named."""
-    named = [*rules.columns, *wanted, *binned_columns(filters.bin)]
+    named = [*wanted, *binned_columns(filters.bin)]
     named += [split_condition(each)[0] for each in filters.where]
     named += [column for section in sections for column in section.columns()]
+    own = joined_columns(layout)
+    named = [*rules.columns, *(name for name in named if name.lower() not in own)]
     inventory = Inventory(release.tables, named)
     if unknown := [name for name in rules.columns if name.upper() not in inventory.requested]:
         raise InputError(f"Neither PLOT nor COND has a column {some(unknown)}.")
@@ -62,6 +64,10 @@ def _compared(
     surveys = [read_plots(inventory, each, filters.synonyms) for each in (before, after)]
     first, _ = provenance_of(surveys[1]).read_with["fia"]["years"]
     if first <= windows.baseline[1]:
-        raise InputError(f"The baseline must end before the latest years begin, in {first}.")
+        early = surveys[1]["state"].values[surveys[1]["year"].values <= windows.baseline[1]]
+        raise InputError(
+            f"The baseline must end before the latest years begin, in {first}. They overlap in "
+            f"{some(sorted(set(early)), 60) or 'plots that are not fitted'}."
+        )
     stands = read_remeasured(inventory, before, after, filters.synonyms)
     return surveys if stands is None else [stands, *surveys]
