@@ -20,6 +20,14 @@ from .measure import measure
 SEEDS = range(100, 160)
 
 
+def areas_in_order(store, phi):
+    """With the fitted communities in the order of the true ones."""
+    species = [str(code + 1) for code in range(phi.shape[1])]
+    order, _ = match(phi, bd.best_fit(store).phi.reindex(species=species).fillna(0).values)
+    estimates = bd.open_run(store)["estimates"].to_dataset()
+    return estimates.sel(measure="area").isel(community=order).load()
+
+
 def coverage(options):
     """Every other state has four times the plots in the stratum of the third community."""
     errors, standard_errors = [], []
@@ -28,12 +36,8 @@ def coverage(options):
         state = simulate_state(phi, 1200, seed, intensity=(1, 1, 4 if seed % 2 else 1))
         with tempfile.TemporaryDirectory() as store:
             brief = {"k": 5, "replicates": 2, "starts": 1, "sweeps": 512, "progress": False}
-            estimates = bd.estimate(
-                state.write(Path(store, "state")), store=store, workers=1, **brief
-            )
-            fitted = bd.best_fit(store).phi.reindex(species=list(map(str, range(1, 81))))
-            area = estimates.sel(domain="all", measure="area").load()
-            area = area.isel(community=match(phi, fitted.fillna(0).values)[0])
+            bd.estimate(state.write(Path(store, "state")), store=store, workers=1, **brief)
+            area = areas_in_order(store, phi).sel(domain="all")
         errors.append(area.community_total.values / state.community_area - 1)
         standard_errors.append(area.community_total_se.values / state.community_area)
     errors, covered = np.array(errors), abs(np.array(errors)) < 1.96 * np.array(standard_errors)
@@ -43,9 +47,9 @@ def coverage(options):
         print(f"{name}: bias {bias.round(3)}, give or take {error.round(3)}")
 
 
-def write_states(folder, forest_plots):
+def write_states(folder, forest_plots, phi):
     """Twenty communities, each with its own part of the map. The west has macroplots."""
-    rng, phi = np.random.default_rng(0), simulate_forest(10, 300, 20).phi
+    rng = np.random.default_rng(0)
     homes, codes = rng.uniform([-124, 28], [-70, 48], (20, 2)), {n: c for c, n in STATES.items()}
     for number, name in enumerate(states_named(["all"])):
         place, is_west = (
@@ -64,15 +68,17 @@ def write_states(folder, forest_plots):
             macroplots=is_west,
             place=place,
         )
-        yield shutil.make_archive(folder / f"{name}_CSV", "zip", state.write(folder / name, name))
+        path = shutil.make_archive(folder / f"{name}_CSV", "zip", state.write(folder / name, name))
+        yield name, Path(path), state.community_area
         shutil.rmtree(folder / name)
 
 
 def whole_country(options):
     with tempfile.TemporaryDirectory() as scratch, StandIn() as datamart:
-        folder = Path(scratch)
-        for path in write_states(folder, options.plots):
-            datamart.release(Path(path))
+        folder, phi, truth = Path(scratch), simulate_forest(10, 300, 20).phi, {}
+        for name, path, areas in write_states(folder, options.plots, phi):
+            datamart.release(path)
+            truth[name] = areas
         own = f'datamart = "{datamart.url}"\ndownloads = "downloads"\n'
         study = folder / "continent.toml"
         study.write_text(own + (PROJECT / "flows" / study.name).read_text())
@@ -84,6 +90,12 @@ def whole_country(options):
         print(f"{estimates.plots.values[0]:,} forest plots, {data.sizes['plot']:,} fitted")
         print(f"K = {estimates.K.values} of {run['communities'].K.values}")
         print(f"{len(set(data.state.values))} states fitted, {len(estimates.domain) - 1} estimated")
+        area, true = areas_in_order(store, phi).sel(domain=list(truth)), np.array([*truth.values()])
+        covered = abs(area.community_total.values - true) < 1.96 * area.community_total_se.values
+        by_share = np.digitize(true / true.sum(axis=1, keepdims=True), [0.01, 0.1])
+        for number, share in enumerate(["under 1%", "1% to 10%", "over 10%"]):
+            own = covered[by_share == number]
+            print(f"{len(own)} areas of {share} of a state: intervals cover {own.mean():.1%}")
 
 
 if __name__ == "__main__":

@@ -185,6 +185,16 @@ def test_totals_are_those_of_the_plain_formula(seed):
         assert variance == pytest.approx(spread @ by_visit.groupby(of_visit).var())
 
 
+@pytest.mark.slow
+def test_a_community_is_not_claimed_for_a_state_that_lacks_it(tmp_path):
+    simulate_state(PHI, 600, 3, code=9).write(tmp_path, "CT")
+    simulate_state(PHI, 900, 3, code=44, abundance=np.array([1, 1, 1e-9])).write(tmp_path, "RI")
+    area = bd.estimate(tmp_path, **BRIEF | {"k": 3, "sweeps": 512}).sel(measure="area")
+    is_claimed = (area.community_total > 2 * area.community_total_se).sum("community")
+    assert is_claimed.to_series().to_dict() == {"all": 3, "CT": 3, "RI": 2}
+    assert area.community_total.min() >= 0
+
+
 def fitted_state(folder, seed, **design):
     """Its communities are put in the order of the true ones."""
     state = simulate_state(PHI, 900, seed, **design)

@@ -33,8 +33,15 @@ class Folded(NamedTuple):
 
 class PlotsToFold:
     def __init__(
-        self, counts: sparse.csr_array, model: str, seed: int, noun: str = "blocks of plots"
+        self,
+        counts: sparse.csr_array,
+        model: str,
+        seed: int,
+        noun: str = "blocks of plots",
+        draws_apart: int = 1,
     ) -> None:
+        """Means need fewer draws than intervals do."""
+        self._apart = draws_apart
         self.counts, self.seed, self.noun = as_observed(counts, model).sorted_indices(), seed, noun
         whole = observe(self.counts, model)
         self.occupied = whole.tally.counts.sum(axis=1) > 0
@@ -45,10 +52,10 @@ class PlotsToFold:
         return Step(self.noun, [self._cost(k)] * len(self._blocks(k)))
 
     def step(self, results: Results, draws: Mapping[str, np.ndarray]) -> Step:
-        return Step.of(self.noun, self._shards(draws), results)
+        return Step.of(self.noun, self._shards(self._thinned(draws)), results)
 
     def fold(self, runner: Runner, draws: Mapping[str, np.ndarray]) -> Folded:
-        shards = self._shards(draws)
+        shards = self._shards(draws := self._thinned(draws))
         runner.compute((self.observed, draws), shards, self.noun)
 
         def joined(name: str) -> np.ndarray:
@@ -64,6 +71,9 @@ class PlotsToFold:
             matrix.data[gaps] = joined(name)
         return Folded(theta, imputed)
 
+    def _thinned(self, draws: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return {name: each[:: self._apart] for name, each in draws.items()}
+
     def _shards(self, draws: Mapping[str, np.ndarray]) -> list[Shard]:
         k, fold = draws["phi"].shape[1], self._shards_module.fold
         data_hash, cost = digest(content_hash(self.observed), sorted(draws.items())), self._cost(k)
@@ -77,7 +87,8 @@ class PlotsToFold:
         blocks, module = len(self._blocks(k)), self._shards_module
         values = self._values_by_plot(k).sum() / blocks
         sweeping = module.FOLDING_SWEEPS * module.sweep_seconds(self.observed.tally, k) / blocks
-        return Cost(sweeping + 3e-8 * DRAWS * values, 16 * DRAWS * values, 12 * values)
+        held = DRAWS * values / self._apart
+        return Cost(sweeping / self._apart + 3e-8 * held, 16 * held, 12 * values)
 
     def _blocks(self, k: int) -> list[tuple[int, int]]:
         block_of_plot = np.cumsum(self._values_by_plot(k)) // BLOCK

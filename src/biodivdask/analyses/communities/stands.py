@@ -24,7 +24,7 @@ from .queries import best_labels
 from .stage import CommunitiesStage
 from .variables import COMMUNITIES, POSTERIOR
 
-DRAWS_APART = 8  # 24 draws of phi are enough for the smaller part of a variance
+DRAWS_APART = 6  # 32 draws are enough for a mean, and for the smaller part of a variance
 
 
 class Held(NamedTuple):
@@ -39,7 +39,7 @@ class FoldedStands:
         communities.sample_selected_too()
         counts, _ = onto_species(stands, sparse_counts(stands), plan.data)
         model, seed = communities.model, communities.settings.seed
-        self._to_fold = PlotsToFold(counts, model, seed, "blocks of stands")
+        self._to_fold = PlotsToFold(counts, model, seed, "blocks of stands", DRAWS_APART)
 
     @property
     def content(self) -> str:

@@ -16,7 +16,7 @@ from ...engine.plan import Plan, Stage, Step
 from ...engine.runner import Runner
 from ...engine.shards import digest
 from ...errors import InputError, some
-from ...methods.mixture.attribution import raked, unbiased_shares
+from ...methods.mixture.attribution import is_rare, raked, unbiased_shares
 from ...methods.survey.strata import Domains, Figures
 from ...store.schema import Parts
 from ...store.shards import Results
@@ -100,8 +100,11 @@ class EstimatesStage(Stage):
     def _of_communities(self, held: Held, draws: Iterator[Held]) -> dict[str, Figures]:
         """The unbiased shares set each state's areas, and give the errors of the totals."""
         unbiased, shares = self._unbiased(held), held.shares.copy()
+        doubtful = np.empty_like(shares)
         for rows in self.states:
-            shares[rows] = raked(shares[rows], self.areas[rows], self.areas[rows] @ unbiased[rows])
+            areas = self.areas[rows]
+            shares[rows] = raked(shares[rows], areas, areas @ unbiased[rows])
+            doubtful[rows] = shares[rows] * is_rare(areas @ shares[rows])
         area, measures = self.values[:, :1], self.values.T[..., None]
         totals = [self._by_domain(Domains.totals, unbiased * own) for own in measures]
         ratios = [self._by_domain(Domains.ratios, shares * own, shares * area) for own in measures]
@@ -110,7 +113,8 @@ class EstimatesStage(Stage):
             drawn_totals.append(self._sums(self._unbiased(draw)))
             sums = self._sums(draw.shares)
             drawn_ratios.append(sums / np.where(sums[:, :1] > 0, sums[:, :1], np.nan))
-        total = Figures(self._sums(shares), np.stack(totals, axis=2)[1])
+        variance = np.stack(totals, axis=2)[1] + self._sums(doubtful) ** 2
+        total = Figures(self._sums(shares), variance)
         return {
             "community_total": total.with_spread_of(drawn_totals),
             "community_per_hectare": Figures(*np.stack(ratios, axis=2)).with_spread_of(

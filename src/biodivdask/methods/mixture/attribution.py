@@ -12,7 +12,8 @@ from .posterior.change import unmixing
 
 CELLS_AT_ONCE = 50_000
 STEPS, RAKINGS = 3, 50
-PRESENT = 0.005  # the least share of a region, for least squares to correct a community there
+RARE = 0.01  # of a region; an absent community can get half of that, through shared species
+LEAST = 1e-6
 
 
 def attributed(values: sparse.csr_array, theta: np.ndarray, phi: np.ndarray) -> np.ndarray:
@@ -39,20 +40,24 @@ def unbiased_shares(
     counts: sparse.csr_array, held: np.ndarray, phi: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Of one region's plots. Their mean has no bias, but each is noisy, and may be negative."""
-    mean = weights @ held
-    if not (present := mean > PRESENT * mean.sum()).any():
-        return held
-    phi, totals = phi.astype(float), counts.sum(axis=1)[:, None]
-    inverse = unmixing(phi[None, present], mean[present] / mean[present].sum())[0]
-    shares = held.copy()
-    shares[:, present] += counts @ inverse.T / np.where(totals > 0, totals, 1)
-    shares[:, present] -= held @ (phi @ inverse.T)
-    return shares
+    mean, totals = weights @ held, counts.sum(axis=1)[:, None]
+    mixture = np.maximum(mean / max(mean.sum(), LEAST), LEAST)
+    inverse = unmixing(phi[None].astype(float), mixture)[0]
+    return counts @ inverse.T / np.where(totals > 0, totals, 1)
+
+
+def is_rare(sums: np.ndarray) -> np.ndarray:
+    """Of a region's communities: those that cannot be told from absent ones."""
+    return sums < RARE * sums.sum()
 
 
 def raked(held: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> np.ndarray:
-    """Each community's shares scaled towards these weighted sums, and each plot's back to 1."""
-    scale, sums = np.ones(held.shape[1]), np.maximum(sums, weights @ held / 10)
+    """Each community's shares scaled towards these weighted sums, and each plot's back to 1.
+
+    A rare community is never scaled up.
+    """
+    scale, before = np.ones(held.shape[1]), weights @ held
+    sums = np.clip(sums, LEAST * before, np.where(is_rare(before), before, np.inf))
     for _ in range(RAKINGS):
         reached = scale * ((weights / np.maximum(held @ scale, 1e-100)) @ held)
         scale *= np.divide(sums, reached, np.ones(len(scale)), where=reached > 0)
