@@ -181,6 +181,14 @@ def test_k_is_the_smallest_within_the_error_of_the_paired_differences():
     np.testing.assert_allclose(choose(visits, np.arange(3600) % 400).error, choice.error, atol=1e-9)
 
 
+@pytest.mark.parametrize(("last_gain", "selected"), [(0.5, 48), (2, 64)])
+def test_past_32_communities_a_sure_but_tiny_gain_is_not_enough(last_gain, selected):
+    noise = np.random.default_rng(0).normal(0, 0.1, (4, 1, 400))
+    means = {1: 0, 32: 48, 48: 50, 64: 50 + last_gain}
+    scores = {k: mean + own for (k, mean), own in zip(means.items(), noise, strict=True)}
+    assert choose(scores, np.arange(400)).selected == selected
+
+
 @pytest.mark.parametrize("most", [1, 3, 10, 250])
 def test_the_automatic_range_finds_where_the_score_levels_off(most):
     for true_k in range(1, 100):

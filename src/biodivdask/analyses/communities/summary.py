@@ -8,6 +8,7 @@ import xarray as xr
 from ...data.dataset import size_of
 from ...display.text import species_names, text_table
 from ...methods.mixture.align import FOUND
+from ...methods.mixture.clumps.choice import MANY, WORTHWHILE
 from ...methods.mixture.posterior.pooling import COMMON, MOST_RHAT
 from .queries import best_fit, has_intervals, model_of
 from .settings import PAPER
@@ -85,6 +86,11 @@ def doubts_of_k(fits: xr.Dataset) -> Iterator[str]:
             "widen --k, which may renumber the communities."
         )
     if model_of(fits) != PAPER:
+        if (fits["heldout_shortfall"] < 0).any():
+            yield (
+                f"Past K = {MANY}, a K counts as best only if each further community adds "
+                f"{WORTHWHILE:.1%} of what all add. A larger K predicts a little better."
+            )
         return
     heldout = fits["heldout"].mean("replicate")
     if heldout.notnull().all() and (predictive := int(heldout.idxmax("K"))) != k:

@@ -11,6 +11,9 @@ ERRORS = 1.645  # standard errors within which a K predicts as well as the best:
 FIRST_K = (1, 2, 4)
 RUNGS = (8, 12, 16, 24, 32, 48, 64, 96, 128, 192)
 RESOLUTION = 8  # K is settled to within this fraction of itself
+# In a deep table, any gain is significant. So past this many communities, each must add this share
+# of all that they add to the score.
+MANY, WORTHWHILE = 32, 0.001
 
 
 class Choice(NamedTuple):
@@ -34,7 +37,9 @@ def choose(scores: Mapping[int, np.ndarray], place: np.ndarray) -> Choice:
         return Choice(ks, unknown, unknown)
     by_plot = np.array([np.nansum(scores[k], axis=0, dtype=float)[scored] for k in ks])
     by_plot /= times[scored]
-    gaps = by_plot[by_plot.sum(axis=1).argmax()] - by_plot
+    means = by_plot.mean(axis=1)
+    cost = WORTHWHILE * (means.max() - means[0]) * np.maximum(np.array(ks) - MANY, 0)
+    gaps = by_plot[(means - cost).argmax()] - by_plot
     shortfall = gaps.mean(axis=1)
     # Visits to one place are not independent, so their differences are added up first.
     places, number = np.unique(place[scored], return_inverse=True)
