@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -301,3 +302,23 @@ def test_our_server_bypasses_a_proxy_and_the_users_exceptions_stay(
     with filelock.FileLock(tmp_path / "lock"), prefect_server(tmp_path, None, may_join=True):
         assert exceptions() == {"no_proxy": lower, "NO_PROXY": upper}
     assert exceptions() == given
+
+
+@pytest.mark.slow
+def test_a_server_whose_port_is_taken_as_it_starts_moves_to_another(tmp_path, monkeypatch):
+    from biodivdask.flows import server
+
+    monkeypatch.setattr(server, "USUAL_PORT", free_port())
+
+    def address(name):
+        with server._on_a_free_port(tmp_path / name, None, f"admin:{name}") as url:
+            answer = requests.get(f"{url}/api/admin/version", auth=("admin", name))
+            both_up.wait(120)
+            return url, answer.status_code
+
+    both_up = threading.Barrier(2)
+    for name in "ab":
+        (tmp_path / name).mkdir()
+    with ThreadPoolExecutor(2) as threads:
+        urls, statuses = zip(*threads.map(address, "ab"), strict=True)
+    assert (len(set(urls)), statuses) == (2, (200, 200))

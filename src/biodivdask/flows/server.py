@@ -7,11 +7,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import filelock
+import psutil
 import requests
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
@@ -60,7 +61,7 @@ def prefect_server(folder: Path, port: int | None, may_join: bool) -> Iterator[N
             yield
         return
     try:
-        with _started(folder, _free_port(port), password) as url, _using(url, password):
+        with _on_a_free_port(folder, port, password) as url, _using(url, password):
             address.write_text(url)
             print(f"Prefect UI: {url}\nIts password is in {folder / 'password'}", file=sys.stderr)
             yield
@@ -103,6 +104,19 @@ def _free_port(wanted: int | None) -> int:
 
 
 @contextmanager
+def _on_a_free_port(folder: Path, wanted: int | None, password: str) -> Iterator[str]:
+    """Another server may take the port while ours starts, as when two schedules start at boot."""
+    with ExitStack() as running:
+        try:
+            url = running.enter_context(_started(folder, port := _free_port(wanted), password))
+        except RunError:
+            if (other := _free_port(wanted)) == port:
+                raise
+            url = running.enter_context(_started(folder, other, password))
+        yield url
+
+
+@contextmanager
 def _started(folder: Path, port: int, password: str) -> Iterator[str]:
     url, log = f"http://127.0.0.1:{port}", folder / "server.log"
     settings = {
@@ -127,12 +141,23 @@ def _started(folder: Path, port: int, password: str) -> Iterator[str]:
         ) as server,
     ):
         deadline = time.monotonic() + SECONDS_TO_START
-        while not _healthy(url):
+        while not (_listens(server.pid, port) and _healthy(url)):
             if server.poll() is not None or time.monotonic() > deadline:
                 server.kill()
                 raise RunError(f"The Prefect server did not start. Its log is {log}.")
             time.sleep(0.1)
         yield url
+
+
+def _listens(pid: int, port: int) -> bool:
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        return any(
+            each.status == psutil.CONN_LISTEN and each.laddr.port == port
+            for own in (process, *process.children(recursive=True))
+            for each in own.net_connections("tcp")
+        )
+    return False
 
 
 def _healthy(url: str) -> bool:
