@@ -195,6 +195,7 @@ def test_the_middles_of_classes_are_amounts(source, cli):
 
 @pytest.mark.parametrize("metadata", [["C/N", "C_N"], ["C_N", "C/N"]])
 @pytest.mark.parametrize(("function", "mean"), [("C/N", 28.25), ("C_N", 861.5)])
+@pytest.mark.slow
 def test_an_exact_name_wins(metadata, function, mean):
     data = bd.read_table(CASES / "twin_columns.csv", metadata=metadata)
     tree = bd.fit_groups(data, function, repeats="keep", permutations=0, replicates=0)

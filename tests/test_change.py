@@ -94,6 +94,7 @@ def test_a_leading_species_that_the_baseline_never_surveyed(decline):
     assert "without their unsurveyed species" in change.attrs["notes"]
 
 
+@pytest.mark.slow
 def test_plots_are_paired_only_by_their_own_labels(table, tmp_path, cli):
     north = table[table["zone"] == "north"].drop(columns=["zone", "lat", "lon"])
     before, after = (
@@ -155,6 +156,7 @@ def table():
     )
 
 
+@pytest.mark.slow
 def test_a_filter_keeps_a_species_that_became_rare(tmp_path, cli):
     rows = [
         (n, year, 9 + n, 5 * (year == 2001 or n == 0), 1 * (n == 0))

@@ -306,6 +306,7 @@ def test_a_dry_run_follows_the_automatic_range_of_k(forest, tmp_path, counts):
 
 
 @pytest.mark.parametrize("model", ["clumped", "independent"])
+@pytest.mark.slow
 def test_a_dry_run_counts_the_shards_and_changes_nothing(forest, tmp_path, cli, counts, model):
     study = write_study(tmp_path, forest, model=model)
     planned = counts(study)

@@ -154,6 +154,7 @@ def test_the_whole_sweep_on_minnesota(minnesota, tmp_path, cli):
         ("mite_counts.csv", {2: -22897, 4: -21441, 8: -20493, 12: -20026, 16: -19780}),
     ],
 )
+@pytest.mark.slow
 def test_real_tables_reach_the_likelihoods_of_plain_em(shared, file, known):
     result = fit(shared / "community" / file, k=list(known), replicates=3)
     assert (result.log_likelihood.max("replicate") > np.array(list(known.values())) - 1).all()

@@ -58,6 +58,7 @@ def test_50_damaged_files_give_the_right_values_or_are_named(run, tmp_path, monk
 
 
 @pytest.mark.parametrize("name", ["zarr.json", "SHA256SUMS", "posterior/phi/c/0/0/0"])
+@pytest.mark.slow
 def test_a_damaged_run_is_refused_and_a_rerun_repairs_it(run, trees, name, capsys):
     store, rng = run.parents[1], random.Random(0)
     whole = bd.open_run(store).load()

@@ -84,6 +84,7 @@ def test_an_existing_scheduler_runs_long_shards_first(inventory, tmp_path, cli):
     assert finished[-1].name.startswith("K3-")
 
 
+@pytest.mark.slow
 def test_python_uses_the_current_client_and_leaves_it_open(inventory, cluster, tmp_path):
     with Client(cluster) as client:
 

@@ -113,6 +113,7 @@ def test_every_rerun_after_a_kill_gives_the_unbroken_run(forest, unbroken, tmp_p
     assert ends["scheduler", 1] + ends["scheduler", 2] >= 1
 
 
+@pytest.mark.slow
 def test_a_failed_shard_is_named_and_the_others_finish(forest, tmp_path, cli, monkeypatch):
     def failing(survey, place, k, replicate, seed, prior):
         if (k, replicate) == (3, 1):

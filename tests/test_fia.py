@@ -64,6 +64,7 @@ def test_reference_figures(shared, file, years, plots, species, trees, biomass):
 @pytest.mark.parametrize(
     ("years", "shape", "trees"), [((2003, 2007), (2507, 71), 64458), (WINDOW, (2611, 66), 67221)]
 )
+@pytest.mark.slow
 def test_minnesota(minnesota, years, shape, trees):
     data = bd.read_fia(minnesota, years=years)
     assert (data.counts.shape, data.counts.sum()) == (shape, trees)
@@ -118,6 +119,7 @@ def test_a_plot_is_dropped_rather_than_understated(tmp_path, lack):
         bd.read_fia(tmp_path, abundance="biomass")
 
 
+@pytest.mark.slow
 def test_the_abundance_is_a_flag_and_a_key_and_leaves_the_groups_alone(shared, tmp_path, cli):
     source = shared / "fia" / "RI_CSV.zip"
     assert "is basal area, in m2 ha-1" in cli("inspect", source, "--abundance", "basal_area")[1]

@@ -43,6 +43,7 @@ def test_choice_of_k(demo_run):
     assert_allclose(ends, fits.heldout_shortfall.values[:, None] + errors)
 
 
+@pytest.mark.slow
 def test_choice_of_k_under_the_papers_model(forest):
     fits = bd.fit_communities(forest, "2:4", 2, model="independent")
     axes = bd.figures.choice_of_k(fits).axes

@@ -134,6 +134,7 @@ def test_bad_input_exits_2_before_any_work(
         ("a,grass\nb,legume\nc,grass\nd,forb\ne,forb\na,forb\n", "'a' twice"),
     ],
 )
+@pytest.mark.slow
 def test_a_partition_from_a_file(table, tmp_path, cli, content, message):
     table.to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "forms.csv").write_text(content, encoding="utf-8")

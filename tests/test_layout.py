@@ -133,6 +133,7 @@ ANALYSIS = Analysis(
 }
 
 
+@pytest.mark.slow
 def test_an_analysis_is_one_folder_one_line_in_the_list_and_one_field(copy, tmp_path):
     (copy / "analyses" / "richness").mkdir()
     for name, code in RICHNESS.items():

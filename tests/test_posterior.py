@@ -195,6 +195,7 @@ def test_intervals_cover_95_percent_of_what_the_prior_draws(plots, individuals):
     np.testing.assert_allclose(np.mean(coverages, axis=0), 0.95, atol=0.035)
 
 
+@pytest.mark.slow
 def test_deep_counts_have_the_intervals_of_a_binomial_share():
     """Communities that share no species leave no doubt of where an individual belongs."""
     rng = np.random.default_rng(0)

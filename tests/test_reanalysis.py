@@ -274,6 +274,7 @@ def test_prune_keeps_the_only_run_of_each_file_and_setting(tmp_path, cli, monkey
     assert bd.runs(store).index.equals(listed.index.delete(1))
 
 
+@pytest.mark.slow
 def test_prune_tells_windows_apart_but_not_the_latest_from_its_forerunner(shared, tmp_path, cli):
     copy, store = tmp_path / "RI_CSV.zip", tmp_path / "store"
     for release in "older_release", ".":

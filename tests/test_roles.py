@@ -85,6 +85,7 @@ def test_maps_and_change_take_the_same_coordinates(tmp_path):
     ("metadata", "kept_together"),
     [([], "20 places, by 'site'"), (["location"], "10 places, by 'location'")],
 )
+@pytest.mark.slow
 def test_change_pairs_places_and_groups_keeps_locations_together(tmp_path, metadata, kept_together):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.poisson(0.7, (60, 20))).add_prefix("s")
