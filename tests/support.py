@@ -108,7 +108,7 @@ def halved(counts, seed=0):
 
 
 def wait_for(condition, pause=0.002):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 600  # only against a hang; some machines are slow
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(pause)
