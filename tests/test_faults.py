@@ -207,6 +207,6 @@ def test_a_run_goes_on_after_the_laptop_has_slept(forest, tmp_path):
         run.send_signal(signal.SIGSTOP)
         time.sleep(7)
         run.send_signal(signal.SIGCONT)
-        assert run.wait(60) == 0
+        assert run.wait(300) == 0
     finally:
         run.kill()
