@@ -6,7 +6,7 @@ import pytest
 
 import biodivdask as bd
 
-from .test_fia import inventory, write
+from .fia_tables import inventory, write
 
 BRIEF = {"k": 1, "replicates": 1, "starts": 1, "sweeps": 128, "workers": 1, "progress": False}
 WINDOWS = {"baseline": (2003, 2007), "years": (2008, 2012)}
