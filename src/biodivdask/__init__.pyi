@@ -1,19 +1,21 @@
 from . import figures
 from .analyses.change.api import fit_change
 from .analyses.communities.api import fit_communities, fit_posterior
+from .analyses.communities.means import communities_by
 from .analyses.communities.misfits import worst_plots
 from .analyses.communities.queries import (
     best_fit,
-    communities_by,
     community_species,
     plot_table,
 )
+from .analyses.effects.api import fit_effects
 from .analyses.estimates.api import estimate
 from .analyses.groups.api import fit_groups
 from .analyses.groups.predicting import predict_function
 from .analyses.groups.queries import group_effects, group_interactions, group_table, motif_table
 from .analyses.prediction.api import predict
 from .analyses.revision.queries import stack_runs
+from .analyses.shifts.api import find_shifts, fit_shifts
 from .api.opening import open_run, open_simulation
 from .api.running import run_study, simulate
 from .demo import write_demo
@@ -36,10 +38,13 @@ __all__ = [
     "export",
     "fetch_fia",
     "figures",
+    "find_shifts",
     "fit_change",
     "fit_communities",
+    "fit_effects",
     "fit_groups",
     "fit_posterior",
+    "fit_shifts",
     "group_effects",
     "group_interactions",
     "group_table",

@@ -7,7 +7,9 @@ from .analyses.communities.figures.maps import maps
 from .analyses.communities.figures.plots import along, shares
 from .analyses.communities.figures.ternary import ternary
 from .analyses.cube.figures import cube
+from .analyses.effects.figures import curves, effects, predicted_map
 from .analyses.groups.figures import group_effects, modelled, motifs, scores, species_tree
+from .analyses.shifts.figures import shifts
 from .analyses.simulation.figures import simulation
 
 __all__ = [
@@ -17,13 +19,17 @@ __all__ = [
     "choice_of_k",
     "colours",
     "cube",
+    "curves",
+    "effects",
     "group_effects",
     "maps",
     "modelled",
     "motifs",
+    "predicted_map",
     "profiles",
     "scores",
     "shares",
+    "shifts",
     "simulation",
     "species_tree",
     "splits",

@@ -7,8 +7,10 @@ from pydantic import Field, model_validator
 from .analyses.change.settings import Change
 from .analyses.communities.settings import Sweep
 from .analyses.cube.settings import Cube
+from .analyses.effects.settings import Dependence
 from .analyses.estimates.settings import Estimation
 from .analyses.groups.settings import Grouping
+from .analyses.shifts.settings import Shifting
 from .engine.resources import Cluster
 from .errors import InputError
 from .readers.settings import Inputs
@@ -29,6 +31,8 @@ class Study(Inputs):
     groups: Grouping | None = None
     cube: Cube = Cube()
     change: Change | None = None
+    effects: Dependence | None = None
+    shifts: Shifting | None = None
     estimate: Estimation | None = None
     cluster: Cluster = Cluster()
 
@@ -52,7 +56,8 @@ class Study(Inputs):
     def _with_communities_where_needed(cls, values: Any) -> Any:
         if not isinstance(values, dict) or values.get("communities"):
             return values
-        is_needed = any(values.get(name) is not None for name in ("change", "estimate"))
+        built_on_them = "change", "effects", "shifts", "estimate"
+        is_needed = any(values.get(name) is not None for name in built_on_them)
         return values | {"communities": {}} if is_needed else values
 
     @model_validator(mode="after")

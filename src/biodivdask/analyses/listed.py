@@ -7,15 +7,19 @@ from .analysis import Analysis
 from .change import analysis as change
 from .communities import analysis as communities
 from .cube import analysis as cube
+from .effects import analysis as effects
 from .estimates import analysis as estimates
 from .groups import analysis as groups
 from .prediction import analysis as prediction
 from .revision import analysis as revision
+from .shifts import analysis as shifts
 from .simulation import analysis as simulation
 
 ANALYSES = (
     communities.ANALYSIS,
     change.ANALYSIS,
+    effects.ANALYSIS,
+    shifts.ANALYSIS,
     estimates.ANALYSIS,
     groups.ANALYSIS,
     cube.ANALYSIS,

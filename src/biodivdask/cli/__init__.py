@@ -18,6 +18,8 @@ COMMANDS = {
     "communities": ("analyses", "find component communities in FIA data or a table of counts"),
     "groups": ("analyses", "find the functional groups of species that explain a function"),
     "change": ("analyses", "measure how the communities changed between two surveys"),
+    "effects": ("analyses", "find what the communities' shares depend on, and map them"),
+    "shifts": ("analyses", "find when the communities' shares changed abruptly"),
     "estimate": ("analyses", "estimate each community's area, trees and carbon from FIA data"),
     "predict": ("analyses", "fold new plots into a stored run"),
     "run": ("studies", "run a TOML study: either method, or both and their cube"),

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from ..analyses.change.settings import Change
 from ..analyses.communities.settings import Sweep
+from ..analyses.effects.settings import Dependence
 from ..analyses.estimates.settings import Estimation
 from ..analyses.groups.settings import Grouping
 from ..analyses.prediction.settings import Folding
+from ..analyses.shifts.settings import Shifting
 from ..engine.clusters.forks import prepare_workers
 from ..engine.resources import Resources, Workers
 from ..locations import Location, locate
@@ -26,6 +28,14 @@ def groups(parser: ArgumentParser, arguments: Sequence[str]) -> None:
 
 def change(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     _method(parser, arguments, Workers, change=Change, communities=Sweep)
+
+
+def effects(parser: ArgumentParser, arguments: Sequence[str]) -> None:
+    _method(parser, arguments, Workers, effects=Dependence, communities=Sweep)
+
+
+def shifts(parser: ArgumentParser, arguments: Sequence[str]) -> None:
+    _method(parser, arguments, Workers, shifts=Shifting, communities=Sweep)
 
 
 def estimate(parser: ArgumentParser, arguments: Sequence[str]) -> None:

@@ -92,5 +92,20 @@ def names_function(column: str) -> bool:
     return is_named(rf"{made}|(total[ ._]?)?(carbon|cover|growth|mass|weight)|function", column)
 
 
+def names_clock(column: str) -> bool:
+    """Of the times, those that cannot be a measurement, as "years since fire" is."""
+    return is_named("year|(inv)?yr|date|time|period|census", column)
+
+
+def names_axes(east: str, north: str) -> bool:
+    """Coordinates on a plane."""
+    pairs = ("x", "y"), ("east(ing)?|ew|e", "north(ing)?|ns|n")
+    bare = east.casefold() == "e"  # E and N alone are more often chemistry
+    return not bare and any(
+        is_named(f"(utm.?)?({one})", east) and is_named(f"(utm.?)?({other})", north)
+        for one, other in pairs
+    )
+
+
 def names_block(column: str) -> bool:
     return is_named(r"block|pair|site|location|station|transect|batch|country|state|county", column)

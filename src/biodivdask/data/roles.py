@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ import pandas as pd
 import xarray as xr
 
 from ..errors import InputError
-from .dataset import text
-from .headings import names_time
+from .dataset import NO_COLUMN, text
+from .headings import names_axes, names_time
 from .provenance import provenance_of
 from .variables import (
     numbers,
@@ -102,6 +103,12 @@ def coordinates_of(data: xr.Dataset) -> pd.DataFrame:
     return table
 
 
+def plane_of(data: xr.Dataset) -> tuple[str, ...]:
+    """Two variables that are named like coordinates on a plane, such as x and y; or none."""
+    numeric = [name for name in plot_variable_names(data) if data[name].dtype.kind in "iuf"]
+    return next((pair for pair in permutations(numeric, 2) if names_axes(*pair)), ())
+
+
 def map_points(data: xr.Dataset) -> np.ndarray:
     """By plot, a longitude from -180 to 180 and a latitude. At least one plot has both."""
     points = coordinates_of(data)[["lon", "lat"]].to_numpy(copy=True)
@@ -121,6 +128,13 @@ def can_be_mapped(data: xr.Dataset) -> bool:
     except InputError:
         return False
     return True
+
+
+def columns_or(given: Sequence[str], default: Sequence[str]) -> Sequence[str]:
+    """Of a setting whose default follows from the data, and which "none" empties."""
+    if len(given) == 1 and same_name(given[0], NO_COLUMN):
+        return ()
+    return [name.strip() for name in given] or default
 
 
 def place_numbers(data: xr.Dataset, columns: Sequence[str]) -> np.ndarray:

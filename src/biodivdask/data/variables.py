@@ -7,11 +7,14 @@ import pandas as pd
 import xarray as xr
 
 from ..errors import InputError, some
-from .numerals import MISSING, as_numbers
+from .numerals import MISSING, as_dates, as_numbers
 from .provenance import provenance_of
 
 COLUMN = "column"  # the attribute of a variable that could not keep its column's name
 _MISSING_CODE = r"-99+\.(0|9+)"
+_DATE = r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ t].*)?|\d{1,2}[- ][a-z]{3}[- ]\d{4}"
+MOSTLY = 0.8
+PLOTS_IN_A_BLOCK = 8  # on average, for whole numbers to be taken for codes
 _LARGEST = 1e100  # its square must still be a number
 
 
@@ -78,15 +81,63 @@ def _for_pandas(values: np.ndarray) -> np.ndarray:
 
 def positions(data: xr.Dataset, name: str) -> pd.Series:
     """The plots along a gradient or time: numbers, or dates."""
-    values = plot_column(data, name)
-    if values.dtype.kind != "M":
-        if values.astype(str).str.fullmatch(r"(\d{4}-\d\d-\d\d.*)?").all():
-            values = pd.to_datetime(values, format="ISO8601", errors="coerce")
-        else:
-            values = numbers(values)
+    return in_order(plot_column(data, name))
+
+
+def in_order(column: pd.Series) -> pd.Series:
+    values = _dates(column) if _holds_dates(column) else numbers(column)
     if values.nunique() < 2:
-        raise InputError(f"{name!r} does not vary, so nothing lies along it.")
+        raise InputError(f"{column.name!r} does not vary, so nothing lies along it.")
     return values
+
+
+def as_variable(column: pd.Series) -> pd.Series:
+    """Numbers, dates or labels, with NaN for none. Labels alike but for case are one label."""
+    if column.dtype.kind in "biuf":
+        return numbers(column)
+    if _holds_dates(column):
+        return _dates(column)
+    words = _words(column)
+    given = words.dropna()
+    if as_numbers(given).notna().mean() > MOSTLY and not has_few_values(given):
+        return numbers(column)
+    spellings = given.value_counts().sort_index().sort_values(kind="stable").index
+    return words.str.casefold().map(dict(zip(spellings.str.casefold(), spellings, strict=True)))
+
+
+def has_few_values(column: pd.Series) -> bool:
+    return bool(column.nunique() * PLOTS_IN_A_BLOCK <= column.count())
+
+
+def as_labels(column: pd.Series) -> pd.Series:
+    """3.0 is "3", as it is in a column that has words too."""
+    if column.dtype.kind == "M":
+        return column.astype(str)
+    return column.map("{:.15g}".format, "ignore") if column.dtype.kind == "f" else column
+
+
+def in_years(dates: pd.Series) -> pd.Series:
+    """The middle of 1990 is 1990.5."""
+    days = dates.dt.day_of_year - 1 + (dates - dates.dt.normalize()) / pd.Timedelta(days=1)
+    return dates.dt.year + days / (365 + dates.dt.is_leap_year)
+
+
+def _words(column: pd.Series) -> pd.Series:
+    words = column.astype(str).fillna("").str.strip()
+    return words.mask(words.str.casefold().isin(MISSING))
+
+
+def _holds_dates(column: pd.Series) -> bool:
+    if column.dtype.kind in "biufM":
+        return column.dtype.kind == "M"
+    given = _words(column).dropna().drop_duplicates().astype(object)
+    return bool(len(given) and given.str.fullmatch(_DATE, case=False).mean() > MOSTLY)
+
+
+def _dates(column: pd.Series) -> pd.Series:
+    if column.dtype.kind == "M":
+        return column.dt.tz_localize(None)
+    return as_dates(_words(column).fillna(""), str(column.name))
 
 
 def numbers(column: pd.Series) -> pd.Series:

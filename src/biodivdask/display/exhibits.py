@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+import pandas as pd
 import xarray as xr
 
 if TYPE_CHECKING:
@@ -40,6 +41,13 @@ class PageTable(NamedTuple):
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[PageCell]]
+
+    @classmethod
+    def of(cls, title: str, table: pd.DataFrame, *wrapped: str) -> PageTable:
+        """Of cells that are text already. Only the columns `wrapped` may take several lines."""
+        brief = [name not in wrapped for name in table]
+        rows = [list(map(PageCell, row, brief, strict=True)) for row in table.to_numpy()]
+        return cls(title, list(table), rows)
 
 
 class Reference(NamedTuple):

@@ -30,3 +30,14 @@ def species_names(results: xr.Dataset) -> list[str]:
 def printable(label: str) -> str:
     """Keep a label's control characters from acting on the terminal."""
     return label if label.isprintable() else repr(label)
+
+
+def frame_as_text(table: pd.DataFrame, most: int = 60) -> str:
+    """Of cells that are text already."""
+    rest = f"\nand {len(table) - most:,} more." if len(table) > most else ""
+    return text_table({str(name): (cells[:most], "{}") for name, cells in table.items()}) + rest
+
+
+def in_points(change: float) -> str:
+    """A change in share, in percentage points."""
+    return f"{100 * change:+.1f}"

@@ -19,6 +19,7 @@ class Results(Protocol):
     def has(self, shard: str) -> bool: ...
     def save(self, shard: str, arrays: Mapping[str, Any]) -> None: ...
     def load(self, shard: str, array: str) -> np.ndarray: ...
+    def load_all(self, shard: str) -> dict[str, Any]: ...
 
 
 class ResultFiles:
@@ -54,6 +55,10 @@ class ResultFiles:
         with np.load(self._here / f"{shard}.npz") as arrays:
             return arrays[array]
 
+    def load_all(self, shard: str) -> dict[str, Any]:
+        with np.load(self._here / f"{shard}.npz") as arrays:
+            return dict(arrays)
+
 
 class ResultsInMemory:
     def __init__(self) -> None:
@@ -67,3 +72,6 @@ class ResultsInMemory:
 
     def load(self, shard: str, array: str) -> np.ndarray:
         return np.asarray(self._arrays[shard][array])
+
+    def load_all(self, shard: str) -> dict[str, Any]:
+        return dict(self._arrays[shard])

@@ -19,7 +19,7 @@ from .observing import as_observed, observe
 from .settings import PAPER
 from .shards import clumps, independent
 
-THETA = ("theta", "theta_low", "theta_high")
+THETA = ("theta", "theta_low", "theta_high", "theta_unshrunk", "theta_unmixed")
 IMPUTED = ("imputed", "imputed_low", "imputed_high")
 BLOCK = 16_000  # shares and imputed cells, whose draws a shard holds at once
 DRAWS = 768  # of each of those
@@ -27,7 +27,7 @@ _FOLDING = 1  # its random stream
 
 
 class Folded(NamedTuple):
-    theta: dict[str, np.ndarray]  # with its interval; NaN for an empty plot
+    theta: dict[str, np.ndarray]  # with its interval, and without the prior; NaN for an empty plot
     imputed: dict[str, sparse.csr_array]  # the counts with their NaN filled, if they have any
 
 
@@ -70,6 +70,10 @@ class PlotsToFold:
         for name, matrix in imputed.items():
             matrix.data[gaps] = joined(name)
         return Folded(theta, imputed)
+
+    def identity(self, draws: Mapping[str, np.ndarray]) -> str:
+        """A hash of all that the folded shares depend on."""
+        return digest([shard.name for shard in self._shards(self._thinned(draws))])
 
     def _thinned(self, draws: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {name: each[:: self._apart] for name, each in draws.items()}

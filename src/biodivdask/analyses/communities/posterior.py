@@ -32,7 +32,7 @@ class Sampling:
         self.plan, self.fitting, self.model, self.settings = plan, fitting, model, settings
 
     @cached_property
-    def _plots(self) -> PlotsToFold:
+    def plots(self) -> PlotsToFold:
         return PlotsToFold(self.plan.counts, self.model, self.settings.seed)
 
     def steps(self, results: Results, fits: xr.Dataset | None, ks: list[int]) -> list[Step]:
@@ -46,12 +46,12 @@ class Sampling:
         for k in ks:
             if finished := self._finished(results, fits, k):
                 draws = finished[0].kept()
-                blocks.append(self._plots.step(results, draws))
+                blocks.append(self.plots.step(results, draws))
                 checks.append(Step.of(CHECKS, self.fitting.check_shards(draws), results))
             else:
-                blocks.append(self._plots.guessed_step(k))
+                blocks.append(self.plots.guessed_step(k))
                 checks.append(Step(CHECKS, self.fitting.check_costs(k)))
-        return [chains, _joined(self._plots.noun, blocks), _joined(CHECKS, checks)]
+        return [chains, _joined(self.plots.noun, blocks), _joined(CHECKS, checks)]
 
     def finished_draws(
         self, results: Results, fits: xr.Dataset | None, k: int
@@ -93,12 +93,12 @@ class Sampling:
         pooled, best, order = self._pooled(runner.results, fits, k, shards)
         phi, draws, load = pooled.mean("phi"), pooled.kept(), runner.results.load
         phi_low, phi_high = pooled.phi_interval()
-        folded = self._plots.fold(runner, draws)
+        folded = self.plots.fold(runner, draws)
         values: dict[str, Any] = {
             **folded.theta,
             **{name: pooled.mean(name) for name in draws if name in POSTERIOR.variables},
             **{f"{name}_draws": kept for name, kept in draws.items()},
-            "share": overall_share(folded.theta["theta"], self._plots.counts),
+            "share": overall_share(folded.theta["theta"], self.plots.counts),
             "phi_low": phi_low,
             "phi_high": phi_high,
             "rhat": rhat(pooled.phi),

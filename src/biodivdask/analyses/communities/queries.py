@@ -156,11 +156,3 @@ def shares_of(fit: xr.Dataset, name: str = "theta") -> pd.DataFrame:
 
 def share_columns(run: Run, k: int | None) -> pd.DataFrame:
     return shares_of(best_fit(run, k)).add_prefix("community_").rename_axis(columns=None)
-
-
-def communities_by(run: Run, variable: str, k: int | None = None) -> pd.DataFrame:
-    """For each value of a variable, such as `forest_type_group`: its plots and mean shares."""
-    run = opened(run, COMMUNITIES)
-    category = plot_column(DATA.of(run), variable)
-    grouped = share_columns(run, k).astype(float).groupby(category, dropna=False)
-    return pd.concat([grouped.size().rename("plots"), grouped.mean()], axis=1)

@@ -85,10 +85,14 @@ class CommunitiesStage(Stage):
 
     def folding_step(self, plots: PlotsToFold, results: Results) -> Step:
         """Of a later stage's plots, at the selected K."""
+        k, draws = self.selected_draws(results)
+        return plots.step(results, draws) if draws else plots.guessed_step(k)
+
+    def selected_draws(self, results: Results) -> tuple[int, dict[str, np.ndarray] | None]:
+        """The likely K, and its draws if they are finished."""
         fits = self.finished_fits(results)
         k = self.likely_k(results, fits)
-        draws = self.sampling.finished_draws(results, fits, k)
-        return plots.step(results, draws) if draws else plots.guessed_step(k)
+        return k, self.sampling.finished_draws(results, fits, k)
 
     def finished_fits(self, results: Results) -> xr.Dataset | None:
         ks, finished = self._known_ks(results)

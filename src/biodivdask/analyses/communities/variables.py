@@ -27,6 +27,8 @@ COMMUNITIES = Part(
 
 FOLDED = {
     **with_interval("theta", ("plot", "community"), "mean share of each community in a plot"),
+    "theta_unshrunk": Declared(("plot", "community"), "noisy, but right in the mean over plots"),
+    "theta_unmixed": Declared(("plot", "community"), "likewise, and linear in the species"),
     **with_interval("imputed", ("plot", "species"), "counts, with the median where not surveyed"),
 }
 _PHI = ("K", "community", "species")

@@ -7,15 +7,14 @@ import pandas as pd
 import xarray as xr
 
 from ...data.provenance import notes_of
-from ...display.exhibits import PageCell, PageTable, View
-from ...display.text import printable, species_names, text_table
+from ...display.exhibits import PageTable, View
+from ...display.text import frame_as_text, printable, species_names
 from ...display.tidy import NamedTables, tidy
 from ...errors import first_few
 from ..communities.summary import leading_species
 from ..communities.variables import POSTERIOR
 from .variables import ESTIMATES, UNITS, WHOLE
 
-MOST_SHOWN = 60  # domains, in the terminal
 UNASSIGNED = "forest with no counted tree of a fitted species"
 IN_BRACKETS = "sampling errors (one standard error, in percent) in brackets"
 
@@ -29,16 +28,12 @@ def summary(run: xr.DataTree) -> Iterator[str]:
     )
     yield "\n".join(filter(None, [heading, notes_of(estimates)]))
     for title, table in _tables(run):
-        rest = f"\nand {len(table) - MOST_SHOWN:,} more." if len(table) > MOST_SHOWN else ""
-        columns = {str(name): (cells[:MOST_SHOWN], "{}") for name, cells in table.items()}
-        yield f"{title}:\n{text_table(columns)}{rest}"
+        yield f"{title}:\n{frame_as_text(table)}"
 
 
 def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
     for title, table in _tables(run):
-        brief = [name != "leading species" for name in table]
-        rows = [list(map(PageCell, row, brief, strict=True)) for row in table.to_numpy()]
-        yield PageTable(f"{title}, with {IN_BRACKETS}", list(table), rows)
+        yield PageTable.of(f"{title}, with {IN_BRACKETS}", table, "leading species")
 
 
 def _tables(run: xr.DataTree) -> Iterator[tuple[str, pd.DataFrame]]:

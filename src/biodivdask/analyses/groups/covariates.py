@@ -10,15 +10,11 @@ from scipy import sparse
 
 from ...data.dataset import text
 from ...data.headings import names_block
-from ...data.numerals import MISSING, as_numbers
 from ...data.roles import coordinates_of
-from ...data.variables import numbers
+from ...data.variables import as_labels, as_variable, has_few_values
 from ...errors import InputError, some
 from ...methods.selection.covariates import Covariates
 from .inputs import column_or_total
-
-PLOTS_IN_A_BLOCK = 8  # on average, for whole numbers to be taken for codes
-MOSTLY = 0.8
 
 
 def covariate_table(
@@ -33,25 +29,10 @@ def covariate_table(
 
 
 def as_covariate(column: pd.Series) -> pd.Series:
-    if column.dtype.kind in "biuf":
-        return numbers(column)
-    words = column.astype(str).fillna("").str.strip().str.casefold()
-    words = words.mask(words.isin(MISSING))
-    given = words.dropna()
-    if column.dtype.kind == "M" or given.str.match(r"\d{4}-\d\d-\d\d").all():
-        dates = pd.to_datetime(words.str[:10], format="%Y-%m-%d", errors="coerce")
-        return (dates - pd.Timestamp(0)).dt.days.astype(float)
-    measured = as_numbers(given).notna().mean() > MOSTLY and not _has_few_values(given)
-    return numbers(column) if measured else words
-
-
-def _has_few_values(column: pd.Series) -> bool:
-    return bool(column.nunique() * PLOTS_IN_A_BLOCK <= column.count())
-
-
-def as_labels(column: pd.Series) -> pd.Series:
-    """3.0 is "3", as it is in a column that has words too."""
-    return column.map("{:.15g}".format, "ignore") if column.dtype.kind == "f" else column
+    values = as_variable(column)
+    if values.dtype.kind == "M":
+        return (values - pd.Timestamp(0)).dt.days.astype(float)
+    return values if values.dtype.kind == "f" else values.astype(str).str.casefold()
 
 
 def located(data: xr.Dataset) -> pd.DataFrame:
@@ -75,7 +56,7 @@ class NamedCovariates(NamedTuple):
             is_text = column.dtype.kind != "f"
             is_whole = not is_text and (column % 1 == 0).all()
             is_code = is_whole and names_block(str(name))
-            if is_text or is_code or (is_whole and _has_few_values(column)):
+            if is_text or is_code or (is_whole and has_few_values(column)):
                 blocks[name] = as_labels(column)
             if not is_text and not is_code:
                 measured[name] = column

@@ -12,7 +12,7 @@ from ...data.checks import checked_counts
 from ...data.dataset import TOTAL
 from ...data.roles import LATITUDE, LONGITUDE
 from ...data.species import onto_species
-from ...data.variables import numbers, same_name, variables_like
+from ...data.variables import as_labels, numbers, same_name, variables_like
 from ...errors import some
 from ...methods.selection.data import motifs_of
 from ...methods.selection.predictor import best_prediction
@@ -21,7 +21,7 @@ from ...methods.tree.tree import predict_by_level
 from ...readers.api import read_table
 from ...readers.inputs import Data, as_dataset
 from ...store.schema import Run
-from .covariates import NamedCovariates, as_labels, covariate_table, located
+from .covariates import NamedCovariates, covariate_table, located
 from .queries import fitted_model, level_of, presence_of
 from .stored import groups_of
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.interpolate import BSpline
 
+from ..space import on_sphere, regions
 from ..tree.model import varies
-from .place import on_sphere, regions
 from .regression import indicators
 
 PLOTS_FOR_A_KNOT, MOST_KNOTS = 25, 12
@@ -43,7 +43,7 @@ class Covariates(NamedTuple):
         for values in self.numbers.T:
             terms += [standardised(values[:, None], known), curve(values, known)]
         if self.has_place:
-            nested = regions(self.points, known * 1.0)[::-3]
+            nested = regions(on_sphere(self.points), known * 1.0)[::-3]
             terms += [*map(indicators, nested), standardised(on_sphere(self.points), known)]
         return terms
 

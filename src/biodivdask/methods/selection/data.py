@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from ..space import on_sphere, regions
 from ..tree.baselines import richness_terms
 from ..tree.model import total_squares
 from ..tree.repeats import TreeData
 from .covariates import Covariates, parameters_of, standardised
-from .place import planes, regions
+from .place import planes
 from .placing import MOST_GROUPS, UNPLACED, ByComposition
 from .regression import Regression, indicators
 
@@ -65,7 +66,7 @@ class GroupData:
     @cached_property
     def _neighbourhood(self) -> np.ndarray:
         visits = np.bincount(self.cluster)[self.cluster]
-        return regions(self.covariates.points, 1 / visits)[-1]
+        return regions(on_sphere(self.covariates.points), 1 / visits)[-1]
 
     @cached_property
     def one_group(self) -> np.ndarray:

@@ -4,12 +4,14 @@ import math
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from ....data.provenance import provenance_of
 from ....data.variables import positions
 from ....display.style import Figure, panels, short, styled
 from ....store.schema import DATA, Run, opened
+from ..means import mean_shares
 from ..queries import best_fit, has_intervals, shares_of
 from ..variables import COMMUNITIES
 from .colours import colours
@@ -45,47 +47,50 @@ def shares(run: Run, k: int | None = None) -> Figure:
 
 @styled
 def along(run: Run, variable: str, k: int | None = None) -> Figure:
-    """Shares along a gradient or time, with 95% intervals where the run has them."""
+    """Shares along a gradient or time: of each plot, or of many the means, with 95% intervals."""
     run = opened(run, COMMUNITIES)
     best = best_fit(run, k)
     k, position = best.sizes["community"], positions(DATA.of(run), variable)
-    ends = ["theta", "theta_low", "theta_high"] if has_intervals(best) else ["theta"]
-    tables = [shares_of(best, end)[position.notna()] for end in ends]
-    position = position.dropna()
-    crowded = len(position) > MOST_POINTS
-    if crowded:
-        bins = _bins(position)
-        tables = [table.groupby(bins).mean() for table in tables]
-        position = position.groupby(bins).mean()
-    figure, axes = panels(k, _columns(k), 1.35, sharex=True)
-    for number, (panel, colour) in enumerate(zip(axes, colours(run, k), strict=True), 1):
-        mean, *bounds = (table[number] for table in tables)
+    known = position.notna().to_numpy()
+    if crowded := known.sum() > MOST_POINTS:
+        bins = pd.factorize(_bins(position), sort=True)[0]
+        tables = list(mean_shares(run, bins, k))
+        position = position[known].groupby(bins[known]).mean()
+    else:
+        ends = ["theta", "theta_low", "theta_high"] if has_intervals(best) else ["theta"]
+        tables, position = [shares_of(best, end).to_numpy()[known] for end in ends], position[known]
+    figure, axes = panels_along(k, position)
+    for column, (panel, colour) in enumerate(zip(axes, colours(run, k), strict=True)):
+        mean, *bounds = (table[:, column] for table in tables)
         if bounds and crowded:
-            panel.fill_between(position, *bounds, color=colour, alpha=0.3, linewidth=0)
+            panel.fill_between(position, bounds[0], bounds[1], color=colour, alpha=0.3, linewidth=0)
         elif bounds:
-            panel.vlines(position, *bounds, color=colour, alpha=0.3, linewidth=1)
+            panel.vlines(position, bounds[0], bounds[1], color=colour, alpha=0.3, linewidth=1)
         panel.plot(position, mean, "-" if crowded else ".", color=colour, markersize=4)
-        panel.set(title=f"Community {number}", ylim=(0, None))
+        panel.set_ylim(0, None)
+    named = provenance_of(DATA.of(run)).named_by if variable == "plot" else None
+    figure.supxlabel(short(named or variable, 60), fontsize=9)
+    figure.supylabel("Mean share" if crowded else "Share", fontsize=9)
+    return figure
+
+
+def panels_along(k: int, position: pd.Series) -> tuple[Figure, list[Axes]]:
+    """One for each community, with an axis for these numbers or dates."""
+    figure, axes = panels(k, _columns(k), 1.35, sharex=True)
+    for number, panel in enumerate(axes, 1):
+        panel.set_title(f"Community {number}")
         if position.dtype.kind == "M":
             panel.xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=6))
             panel.xaxis.set_major_formatter(ConciseDateFormatter(dates))
         else:
-            panel.locator_params(
-                "x",
-                nbins=4 if k > 10 else 8,
-                integer=position.dtype.kind == "i" or (position % 1 == 0).all(),
-            )
-    named = provenance_of(DATA.of(run)).named_by if variable == "plot" else None
-    figure.supxlabel(short(named or variable, 60), fontsize=9)
-    means = "means of plots, and of their intervals" if has_intervals(best) else "means of plots"
-    figure.supylabel(f"Share ({means})" if crowded else "Share", fontsize=9)
-    return figure
+            panel.locator_params("x", nbins=4 if k > 10 else 8, integer=(position % 1 == 0).all())
+    return figure, axes
 
 
 def _bins(position: pd.Series) -> pd.Series:
     if position.nunique() <= BINS:
         return position
-    return position.rank(method="min") * BINS // (len(position) + 1)
+    return position.rank(method="min") * BINS // (position.count() + 1)
 
 
 def _columns(k: int) -> int:

@@ -5,9 +5,11 @@ import numpy as np
 from ..align import match
 from ..posterior.diagnostics import rhat, tail_ess
 from ..posterior.folding import summarised
-from ..posterior.pooling import COMMON
+from ..posterior.pooling import COMMON, KEPT
+from ..posterior.unshrinking import COPIES, without_prior
 from .chain import Chain, Plots
 from .model import Parameters, Survey
+from .simulate import draw_survey
 
 CHAINS, DRAWS = 2, 128
 FEWEST_SWEEPS, MOST_SWEEPS = 1024, 65_536
@@ -55,8 +57,8 @@ def fold_in(survey: Survey, draws: Parameters, rng: np.random.Generator) -> dict
     chain = Chain(Plots(survey), draws.at(0), None, rng)
     chain.advance(10 * SETTLING, learning=False)
     plot, species = tally.unsurveyed[tally.gap].tocoo().coords
-    theta, imputed = [], []
-    for draw in map(draws.at, range(len(draws.phi))):
+    theta, imputed, copies, [own_rng] = [], [], [], rng.spawn(1)
+    for number, draw in enumerate(map(draws.at, range(len(draws.phi)))):
         chain.set_parameters(draw)
         chain.advance(SETTLING, learning=False)
         for _ in range(DRAWS_EACH):
@@ -64,4 +66,7 @@ def fold_in(survey: Survey, draws: Parameters, rng: np.random.Generator) -> dict
             theta.append(draw.shares(chain.intensity))
             expected = np.einsum("ck,kc->c", chain.intensity[plot], draw.phi[:, species])
             imputed.append(survey.way.values(draw, species, rng.poisson(expected), rng))
-    return summarised(np.stack(theta, axis=-1), np.stack(imputed, axis=-1, dtype=np.float32))
+        if number % (KEPT // COPIES) == 0:
+            copies.append((theta[-1], draw_survey(survey.way, draw, chain.intensity, own_rng)))
+    folded = summarised(np.stack(theta, axis=-1), np.stack(imputed, axis=-1, dtype=np.float32))
+    return folded | without_prior(tally, draws.composition().mean(axis=0), copies)

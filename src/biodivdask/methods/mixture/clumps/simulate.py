@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ..posterior.pooling import interval
+from ..posterior.unshrinking import draw_species
 from .model import Observing, Parameters, Survey
 
 STATISTICS = ("total", "plots", "where_present")
@@ -19,12 +20,7 @@ def draw_survey(
     way: type[Observing], parameters: Parameters, intensity: np.ndarray, rng: np.random.Generator
 ) -> sparse.csr_array:
     """Some plots may be empty."""
-    in_plot, plots, species = rng.poisson(intensity), [], []
-    for clumps, phi in zip(in_plot.T, parameters.phi.astype(float), strict=True):
-        plots.append(np.repeat(np.arange(len(clumps)), clumps))
-        species.append(rng.choice(len(phi), clumps.sum(), p=phi / phi.sum()))
-    at = np.concatenate(plots), np.concatenate(species)
-    table = sparse.csr_array((np.ones(len(at[0]), int), at), (len(in_plot), len(parameters.size)))
+    table = draw_species(rng.poisson(intensity), parameters.phi, rng)
     values = way.values(parameters, table.indices, table.data, rng)
     return sparse.csr_array((values, table.indices, table.indptr), table.shape)
 

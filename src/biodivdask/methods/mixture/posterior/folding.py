@@ -1,5 +1,7 @@
 """Folding in: theta and the unsurveyed counts of plots, over draws of phi and alpha."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..maximum.em import Smoothing, climb
@@ -9,10 +11,12 @@ from .assignments import LANES
 from .chains import Chains
 from .diagnostics import INTERVAL
 from .pooling import interval
+from .unshrinking import COPIES, Copy, draw_species, without_prior
 
 FIRST_SWEEPS = 40
 SETTLING_SWEEPS = 12  # after each change of phi
 DRAWS_EACH, SWEEPS_BETWEEN = 4, 3
+MOST_COPIED = 500  # individuals of a plot; with more, EM leans no differently
 
 
 def fold_in(
@@ -37,7 +41,19 @@ def fold_in(
             theta[:, :, batch, draw] = shares
             imputed[:, batch, draw] = observed.impute(expected, rng)
     draws = len(phi) * DRAWS_EACH
-    return summarised(theta.reshape(*theta.shape[:2], draws), imputed.reshape(len(plot), draws))
+    folded = summarised(theta.reshape(*theta.shape[:2], draws), imputed.reshape(len(plot), draws))
+    copies = _copies(tally, theta[..., 0, :].reshape(*theta.shape[:2], -1), phi.mean(axis=0), rng)
+    return folded | without_prior(tally, phi.mean(axis=0), list(copies))
+
+
+def _copies(
+    tally: Tally, theta: np.ndarray, phi: np.ndarray, rng: np.random.Generator
+) -> Iterator[Copy]:
+    """Draws are the last axis of `theta`."""
+    surveyed, totals = tally.surveyed(phi.T)[tally.gap], tally.counts.sum(axis=1)
+    for shares in np.moveaxis(theta[..., :: max(theta.shape[2] // COPIES, 1)], 2, 0):
+        density = np.minimum(totals / (shares * surveyed).sum(axis=1), MOST_COPIED)
+        yield shares, draw_species(rng.poisson(shares * density[:, None]), phi, rng)
 
 
 def summarised(theta_draws: np.ndarray, imputed_draws: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,0 +1,1 @@
+"""What the shares of the communities depend on, and where they lie."""

@@ -1,0 +1,230 @@
+"""From the plots' covariates to the columns of a regression, and its reported contrasts."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from itertools import combinations, product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ...data.variables import as_labels, as_variable, in_years, plot_column, same_name
+from ...errors import InputError, some
+from .formula import Formula, alias
+
+MOST_LEVELS, MOST_COLUMNS, SPARE_PLOTS = 100, 300, 3
+MOST_AVERAGED = 1000  # plots, over which an effect is averaged where it differs between them
+POINTS = 21  # of a curve
+MONTHS = ("January", "April", "July", "October")  # that begin the quarters
+NUDGE = 1e-4  # standard deviations, for a slope
+
+type Weighted = list[tuple[dict[str, Any], Any]]  # values to set, and the weight of the result
+
+
+class Term(NamedTuple):
+    label: str
+    covariate: str
+    versus: str = ""  # the category that it is compared with
+    step: float = np.nan  # the standard deviation of a number
+
+
+class Point(NamedTuple):
+    covariate: str
+    value: float
+    label: str  # of a category
+
+
+class Design:
+    """`table` has a column for each covariate of the formula, and nothing is missing."""
+
+    def __init__(self, formula: Formula, table: pd.DataFrame, reference: Mapping[str, str]) -> None:
+        self.formula, self.levels = formula, {}
+        self._periods = {each.name: each.period for each in formula.covariates if each.period}
+        self._dated = {name for name, column in table.items() if column.dtype.kind == "M"}
+        for covariate in formula.covariates:
+            name, column = covariate.name, table[covariate.name]
+            if column.nunique() < 2:
+                raise InputError(f"{name!r} is the same in every plot, so it can have no effect.")
+            if not covariate.period and (covariate.is_category or column.dtype.kind not in "fM"):
+                self.levels[name] = _levels(name, column, reference)
+        if unused := [n for n in reference if not any(same_name(n, own) for own in self.levels)]:
+            raise InputError(
+                f"--reference names {some(unused)}, which is no category of the model."
+            )
+        self.table = self.coded(table)
+        self._spec, raw = self._first_matrix()
+        self._centre, self._scale = raw.mean(axis=0), raw.std(axis=0)
+        self._centre[0], self._scale[self._scale == 0] = 0, 1
+        self.matrix = (raw - self._centre) / self._scale
+        self._of_columns = [
+            {formula.names[int(v[1:])] for v in self._spec.term_variables[term] if v[0] == "v"}
+            for term, columns in self._spec.term_indices.items()
+            for _ in columns
+        ]
+        self._require_estimable()
+        self._usual = self.table.iloc[:: len(table) // MOST_AVERAGED + 1]
+
+    def coded(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Dates become years, and labels categories. A label that no plot has becomes NaN."""
+        coded = {}
+        for name in self.formula.names:
+            column = table[name]
+            if levels := self.levels.get(name):
+                known = pd.Index(levels).str.casefold()
+                codes = known.get_indexer(as_labels(column).astype(str).str.casefold())
+                coded[name] = pd.Categorical.from_codes(codes, levels)
+            elif column.dtype.kind in "fM":
+                values = (in_years(column) if column.dtype.kind == "M" else column).array
+                coded[name] = values % self._periods[name] if name in self._periods else values
+            else:
+                raise InputError(f"{name!r} must hold numbers or dates.")
+        return pd.DataFrame(coded, range(len(table)))
+
+    def covers(self, coded: pd.DataFrame) -> np.ndarray:
+        """By row: whether each of its values is among those of the plots, or between them."""
+        within = coded.notna()
+        for name in coded.columns.difference(list(self.levels)):
+            within[name] = coded[name].between(self.table[name].min(), self.table[name].max())
+        return within.all(axis=1).to_numpy()
+
+    def rows(self, coded: pd.DataFrame) -> np.ndarray:
+        return (np.asarray(self._evaluated(self._spec, coded), float) - self._centre) / self._scale
+
+    def _evaluated(self, spec: Any, coded: pd.DataFrame) -> Any:
+        frame = coded.set_axis(list(map(alias, range(coded.shape[1]))), axis=1)
+        with warnings.catch_warnings(action="ignore"):  # what is not finite is refused by name
+            options = {"na_action": "ignore", "output": "numpy"}
+            return spec.get_model_matrix(frame, context={"cycle": _cycle}, **options)
+
+    def _first_matrix(self) -> tuple[Any, np.ndarray]:
+        import formulaic  # slow to import
+
+        try:
+            spec = formulaic.Formula(self.formula.text)
+            few = self._evaluated(spec, self.table.iloc[:: len(self.table) // MOST_AVERAGED + 1])
+            most = min(MOST_COLUMNS, len(self.table) - SPARE_PLOTS)
+            matrix = few if few.shape[1] > most else self._evaluated(spec, self.table)
+        except formulaic.errors.FormulaicError as error:
+            reason = self.formula.in_names(str(error).splitlines()[0])
+            raise InputError(f"The formula cannot be used: {reason}") from None
+        if matrix.shape[1] > most:
+            raise InputError(
+                f"The model has {matrix.shape[1]:,} coefficients, and {len(self.table):,} plots "
+                f"allow at most {max(most, 0):,}. Use fewer covariates or categories."
+            )
+        names = matrix.model_spec.column_names
+        if names[:1] != ("Intercept",):
+            raise InputError("The formula must keep its constant, so leave out any 0 or -1.")
+        if len(wrong := np.flatnonzero(~np.isfinite(matrix).all(axis=0))):
+            raise InputError(
+                f"{self.formula.in_names(names[wrong[0]])} is no number in some plots."
+            )
+        return matrix.model_spec, np.asarray(matrix, float)
+
+    def _require_estimable(self) -> None:
+        if unused := set(self.formula.names).difference(*self._of_columns):
+            raise InputError(f"The formula leaves nothing of {some(sorted(unused))}.")
+        sizes, directions = np.linalg.eigh(self.matrix.T @ self.matrix / len(self.matrix))
+        if sizes[0] < 1e-9:
+            tied = (self._of_columns[c] for c in np.flatnonzero(np.abs(directions[:, 0]) > 0.01))
+            raise InputError(
+                f"The plots cannot tell apart the effects of {some(sorted(set().union(*tied)), 20)}"
+                ": one follows from the others, or has too few values, or a combination of them "
+                "never occurs. Leave out a covariate, an interaction or a curve."
+            )
+
+    def tested(self) -> dict[str, np.ndarray]:
+        """A mask of the columns of each covariate, and of each interaction of two."""
+        return {
+            ":".join(names): np.array([set(names) <= own for own in self._of_columns])
+            for names in self._covariates()
+        }
+
+    def _covariates(self) -> Iterator[tuple[str, ...]]:
+        yield from ((name,) for name in self.formula.names)
+        for pair in combinations(self.formula.names, 2):
+            if any(set(pair) <= own for own in self._of_columns):
+                yield pair
+
+    def terms(self) -> Iterator[tuple[Term, np.ndarray]]:
+        """With their contrasts. An interaction's is the change in one effect with the other."""
+        for names in self._covariates():
+            for moves in product(*map(self._moves, names)):
+                (term, weighted), *others = moves
+                for other, own in others:
+                    term = Term(f"{term.label}:{other.label}", ":".join(names))
+                    weighted = [(a | b, x * y) for (a, x), (b, y) in product(weighted, own)]
+                yield term, self._mean_row(weighted)
+
+    def _moves(self, name: str) -> list[tuple[Term, Weighted]]:
+        if name in self.levels:
+            first, *others = self.levels[name]
+            return [
+                (Term(f"{name}={level}", name, first), [({name: level}, 1), ({name: first}, -1)])
+                for level in others
+            ]
+        if period := self._periods.get(name):
+            quarters = np.arange(4) * period / 4
+            is_year = name in self._dated and period == 1
+            first, *others = MONTHS if is_year else [f"{each:g}" for each in quarters]
+            return [
+                (Term(f"{name}={label}", name, first), [({name: value}, 1), ({name: 0.0}, -1)])
+                for label, value in zip(others, quarters[1:], strict=True)
+            ]
+        values, step = self.table[name], self.table[name].std()
+        up, down = (
+            (self._usual[name] + nudge * step).clip(values.min(), values.max())
+            for nudge in (NUDGE, -NUDGE)
+        )
+        weight = (step / (up - down)).to_numpy()[:, None]
+        return [(Term(name, name, step=step), [({name: up}, weight), ({name: down}, -weight)])]
+
+    def points(self) -> Iterator[tuple[Point, np.ndarray]]:
+        """With the contrast of all plots at that value, against the plots as they are."""
+        for name in self.formula.names:
+            if name in self.levels:
+                points = [Point(name, np.nan, level) for level in self.levels[name]]
+            else:
+                values = np.linspace(self.table[name].min(), self.table[name].max(), POINTS)
+                points = [Point(name, value, "") for value in values]
+            for point in points:
+                yield point, self._mean_row([({name: point.label or point.value}, 1), ({}, -1)])
+
+    def _mean_row(self, weighted: Weighted) -> np.ndarray:
+        tables = [self._usual.assign(**values).astype(self.table.dtypes) for values, _ in weighted]
+        rows = np.split(self.rows(pd.concat(tables, ignore_index=True)), len(tables))
+        weights = (weight for _, weight in weighted)
+        return np.sum(list(map(np.multiply, rows, weights, strict=True)), axis=0).mean(axis=0)
+
+
+def covariates_of(plots: xr.Dataset, formula: Formula) -> pd.DataFrame:
+    columns = [plot_column(plots, each.column) for each in formula.covariates]
+    kinds = [
+        (column.name, each.period) for column, each in zip(columns, formula.covariates, strict=True)
+    ]
+    if len(set(kinds)) < len(kinds):
+        raise InputError(f"The model names a column twice in {some(formula.names)}.")
+    named = zip(formula.names, map(as_variable, columns), strict=True)
+    return pd.DataFrame(dict(named), plots["plot"].values)
+
+
+def _cycle(values: pd.Series, period: float) -> dict[str, pd.Series]:
+    angles = 2 * np.pi * values / period
+    return {"sin": np.sin(angles).round(12), "cos": np.cos(angles).round(12)}
+
+
+def _levels(name: str, column: pd.Series, reference: Mapping[str, str]) -> list[str]:
+    """The reference first, and the others in order: 2 before 10."""
+    levels = as_labels(column).drop_duplicates().sort_values(key=lambda own: own.str.casefold())
+    if (as_numbers := pd.to_numeric(levels, errors="coerce")).notna().all():
+        levels = levels.iloc[as_numbers.argsort()]
+    if len(levels) > MOST_LEVELS:
+        raise InputError(
+            f"{name!r} has {len(levels):,} categories, such as {some(levels, 3)}, and the limit is "
+            f"{MOST_LEVELS}. To allow for it without comparing them, give it as --location."
+        )
+    wanted = next((own for key, own in reference.items() if same_name(key, name)), levels.iloc[0])
+    if not any(same_name(level, wanted) for level in levels):
+        raise InputError(f"{name!r} has no category {wanted!r}. It has {some(levels, 20)}.")
+    return sorted(levels, key=lambda level: not same_name(level, wanted))

@@ -1,0 +1,181 @@
+"""The effects in the terminal, the report and the exports."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ...data.provenance import notes_of
+from ...display.exhibits import PageTable, View
+from ...display.text import frame_as_text, in_points, printable
+from ...display.tidy import NamedTables, tidy, tidy_along
+from ..communities.names import community_names
+from .variables import EFFECTS
+
+SIGNIFICANT = 0.05
+LARGEST = 4  # changes of each term, in the terminal
+ONE_COMMUNITY = "With one community there are no shares for anything to change."
+IN_POINTS = "in percentage points, with 95% intervals"
+
+
+def summary(run: xr.DataTree) -> Iterator[str]:
+    effects = EFFECTS.of(run)
+    if effects["K"] == 1:
+        yield f"{ONE_COMMUNITY} To look further, give --k 2."
+        return
+    heading = f"Effects at K = {int(effects['K'])}, on {int(effects['regressed_plots']):,} plots."
+    yield "\n".join(filter(None, [heading, _alike(effects), notes_of(effects)]))
+    if "effect" in effects:
+        yield f"{frame_as_text(_tests(effects))}\n{_explained(effects)}"
+        changes = _changes(run, LARGEST)
+        yield f"The largest changes in share, {IN_POINTS}:\n{frame_as_text(changes)}"
+    yield from _map(effects)
+
+
+def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
+    effects = EFFECTS.of(run)
+    if "effect" in effects and effects["K"] > 1:
+        yield PageTable.of("What the shares depend on", _tests(effects))
+        yield PageTable.of(f"Changes in share, {IN_POINTS}", _changes(run, None), "community")
+
+
+def _alike(effects: xr.Dataset) -> str:
+    if alike := effects.attrs["alike"]:
+        return f"Plots that {printable(alike)} may be alike, and the intervals allow for that."
+    return "The plots are taken to be independent."
+
+
+def _tests(effects: xr.Dataset) -> pd.DataFrame:
+    columns = {
+        "covariate": map(printable, effects["covariate"].values),
+        "p": map(_p_value, effects["covariate_p_value"].values),
+        "explains alone": map(_percent, effects["explained_alone"].values),
+        "beyond the others": map(_percent, effects["explained"].values),
+    }
+    return pd.DataFrame({name: list(cells) for name, cells in columns.items()})
+
+
+def _explained(effects: xr.Dataset) -> str:
+    whole = _percent(float(effects["explained_by_all"]))
+    return f"In all, the covariates explain {whole} of the variation in shares on held-out plots."
+
+
+def _p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _percent(share: float) -> str:
+    """What predicts worse than the mean explains nothing."""
+    return f"{max(share, 0):.0%}"
+
+
+def term_in_words(term: xr.Dataset) -> str:
+    label, versus, step = (term[name].values.item() for name in ("term", "versus", "step"))
+    if versus:
+        return printable(f"{label}, against {versus}")
+    return printable(label if np.isnan(step) else f"{label} + {step:.3g}")
+
+
+def _interval(effect: xr.Dataset) -> str:
+    return " to ".join(in_points(float(effect[end])) for end in ("effect_low", "effect_high"))
+
+
+def _changes(run: xr.DataTree, most: int | None) -> pd.DataFrame:
+    effects = EFFECTS.of(run).drop_dims(["cell", "point"], errors="ignore").load()
+    names, rows = community_names(run, int(effects["K"])), []
+    for term in (effects.isel(term=n) for n in range(effects.sizes["term"])):
+        for at in np.sort(np.argsort(-np.abs(term["effect"].values), kind="stable")[:most]):
+            own = term.isel(community=at)
+            change = in_points(float(own["effect"]))
+            rows.append((term_in_words(term), names[at], change, _interval(own)))
+    return pd.DataFrame(rows, columns=["term", "community", "change", "interval"])
+
+
+def _map(effects: xr.Dataset) -> Iterator[str]:
+    if "predicted" not in effects:
+        return
+    covered = effects["predicted"].isel(community=0).notnull()
+    places, against = f"{int(covered.sum()):,} places", ""
+    if blank := int((~covered).sum()):
+        places += f", and left blank at {blank:,} that are too far from the plots or unlike them"
+    if "inverse_distance_score" in effects:
+        other = _percent(float(effects["inverse_distance_score"]))
+        against = f", where inverse-distance weighting predicts {other}"
+    held = "regions" if "axes" in effects.attrs else "plots"
+    yield (
+        f"Shares are predicted from {effects.attrs['predicted_from']} at {places}. On held-out "
+        f"{held} this predicts {_percent(float(effects['map_score']))} of the variation in "
+        f"shares{against}."
+    )
+
+
+def findings(run: xr.DataTree) -> Iterator[str]:
+    effects = EFFECTS.of(run)
+    if effects["K"] == 1:
+        yield ONE_COMMUNITY
+        return
+    if "effect" in effects:
+        names, tests = community_names(run, int(effects["K"])), effects["covariate_p_value"]
+        for covariate, p in tests[tests < SIGNIFICANT].to_series().items():
+            own = effects.isel(term=(effects["term_covariate"] == covariate).values)
+            yield _dependence(str(covariate), p, own, names)
+        if len(others := tests["covariate"].values[tests.values >= SIGNIFICANT]):
+            beyond = ", beyond the other covariates" if tests.size > 1 else ""
+            listed = ", ".join(map(printable, others))
+            yield f"These have no clear effect on the shares{beyond}: {listed}."
+        yield _explained(effects)
+    yield from _map(effects)
+
+
+def _dependence(covariate: str, p: float, terms: xr.Dataset, names: list[str]) -> str:
+    """By the clearest of its changes."""
+    term, community = np.unravel_index(
+        terms["community_p_value"].values.argmin(), terms["effect"].shape
+    )
+    own = terms.isel(term=term, community=community)
+    test = f"(p {_p_value(p) if p < 0.001 else f'= {_p_value(p)}'})"
+    if own["community_p_value"] >= SIGNIFICANT:
+        return f"The shares depend on {printable(covariate)} {test}, but not in one direction."
+    label, versus, step = (own[name].values.item() for name in ("term", "versus", "step"))
+    if versus:
+        cause = f"With {label} in place of {versus}"
+    elif np.isnan(step):
+        cause = f"For {label}, beyond what each does alone"
+    else:
+        cause = f"For each {step:.3g} more {label} (one standard deviation)"
+    return printable(
+        f"The shares depend on {covariate} {test}. {cause}, community {names[community]} changes "
+        f"by {in_points(float(own['effect']))} percentage points (95% interval {_interval(own)})."
+    )
+
+
+def methods(run: xr.DataTree) -> Iterator[str]:
+    effects, settings = EFFECTS.of(run), json.loads(run.attrs["study"])[EFFECTS.name]
+    model = settings["formula"] or " + ".join(settings["covariates"]) or "a constant"
+    alike = effects.attrs["alike"]
+    shared = f", in which plots could be alike if they {alike}" if alike else ""
+    yield (
+        "Each plot's shares were estimated without the prior, with their bias removed by "
+        f"simulation, and regressed on {model} in a linear mixed model{shared}."
+    )
+    if "effect" in effects:
+        yield (
+            "Intervals are the wider of the model's and a sandwich estimator's, with the "
+            "variance over posterior draws of the communities added. Each covariate's F tests in "
+            "the communities were joined by Simes's rule."
+        )
+    if "axes" in effects.attrs:
+        yield "Likeness in space was a Gaussian process with a Matérn covariance."
+
+
+def tables(run: xr.DataTree, view: View) -> NamedTables:
+    effects = EFFECTS.of(run)
+    if "effect" in effects:
+        yield "effects", tidy_along(effects, "term", "community")
+        yield "covariates", tidy_along(effects, "covariate")
+        yield "curves", tidy_along(effects, "point", "community").drop(columns="point")
+    if "predicted" in effects:
+        names = [name for name in effects if "cell" in effects[name].dims]
+        yield "predicted_shares", tidy(effects[names]).dropna(subset="predicted")
