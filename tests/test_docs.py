@@ -77,7 +77,11 @@ def write_tables(folder, page):
     visits = pd.concat([species.assign(year=year) for year in (2001, 2011)])
     species.to_csv(folder / "counts.csv")
     species.assign(soil="sand").to_excel(folder / "counts.xlsx")
-    species.assign(soil="sand", biomass=mass).to_excel(folder / "plots.xlsx")
+    soil = {"soil": ["sand", "clay"] * 20, "biomass": mass}
+    wetness = {"moisture": rng.random(40)} if page.name == "effects.md" else {}
+    species.assign(**soil, **wetness).to_excel(folder / "plots.xlsx")
+    dates = pd.date_range("2001-01-01", periods=40, freq="MS")
+    species.assign(date=dates).to_csv(folder / "censuses.csv")
     visits.assign(soil="sand").rename_axis("site").to_csv(folder / "survey.csv")
     species.to_csv(folder / "sown.csv")
     mass.to_frame("biomass").to_csv(folder / "harvest.csv")

@@ -85,10 +85,10 @@ def test_shares_fill_each_communitys_mean_share(demo_run, best):
 
 
 def test_along(demo_run, posterior):
-    by_year = posterior.theta.groupby(demo_run["data"].year.load()).mean()
+    by_year = posterior.theta_unshrunk.groupby(demo_run["data"].year.load()).mean()
     for number, panel in enumerate(bd.figures.along(demo_run, "year").axes, 1):
         expected = np.c_[by_year.year, by_year.sel(community=number)]
-        assert_allclose(panel.lines[0].get_xydata(), expected, rtol=1e-5)
+        assert_allclose(panel.lines[0].get_xydata(), expected, atol=1e-5)
 
 
 def test_maps(demo_run, best):

@@ -18,10 +18,12 @@ import biodivdask as bd
 from biodivdask import source
 from biodivdask.analyses.change.settings import Change
 from biodivdask.analyses.communities.settings import Sweep
+from biodivdask.analyses.effects.settings import Dependence
 from biodivdask.analyses.estimates.settings import Estimation
 from biodivdask.analyses.groups.settings import Grouping
 from biodivdask.analyses.listed import ANALYSES
 from biodivdask.analyses.prediction.settings import Folding
+from biodivdask.analyses.shifts.settings import Shifting
 from biodivdask.analyses.simulation.settings import Simulation
 from biodivdask.engine.resources import Resources, Workers
 from biodivdask.engine.shards import digest
@@ -243,6 +245,8 @@ NO_SETTINGS = {"source", "more", "states", "data", "run", "study", "store", "pro
         ("fit_communities", [Sweep, Workers], ["intervals"]),
         ("fit_posterior", [Sweep, Workers], []),
         ("fit_change", [Sweep, Change, Workers], ["years"]),
+        ("fit_effects", [Sweep, Dependence, Workers], []),
+        ("fit_shifts", [Sweep, Shifting, Workers], []),
         ("estimate", [Sweep, Estimation, Workers], ["where"]),
         ("fit_groups", [Grouping, Resources], []),
         ("predict", [Folding, Workers], []),

@@ -1,8 +1,8 @@
 """From the plots' covariates to the columns of a regression, and its reported contrasts."""
 
 import warnings
-from collections.abc import Iterator, Mapping
-from itertools import combinations, product
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import batched, combinations, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -135,11 +135,17 @@ class Design:
             )
 
     def tested(self) -> dict[str, np.ndarray]:
-        """A mask of the columns of each covariate, and of each interaction of two."""
+        """For each covariate, and each interaction of two: a mask of the columns that hold it."""
         return {
             ":".join(names): np.array([set(names) <= own for own in self._of_columns])
             for names in self._covariates()
         }
+
+    def alone(self) -> np.ndarray:
+        """Likewise, of the columns that a model of it alone would have."""
+        return np.array(
+            [[own <= set(names) for own in self._of_columns] for names in self._covariates()]
+        )
 
     def _covariates(self) -> Iterator[tuple[str, ...]]:
         yield from ((name,) for name in self.formula.names)
@@ -182,20 +188,27 @@ class Design:
 
     def points(self) -> Iterator[tuple[Point, np.ndarray]]:
         """With the contrast of all plots at that value, against the plots as they are."""
+        as_they_are = self.rows(self._usual).mean(axis=0)
         for name in self.formula.names:
             if name in self.levels:
                 points = [Point(name, np.nan, level) for level in self.levels[name]]
             else:
                 values = np.linspace(self.table[name].min(), self.table[name].max(), POINTS)
                 points = [Point(name, value, "") for value in values]
-            for point in points:
-                yield point, self._mean_row([({name: point.label or point.value}, 1), ({}, -1)])
+            for some_points in batched(points, POINTS, strict=False):
+                rows = self._rows_with([{name: own.label or own.value} for own in some_points])
+                yield from zip(some_points, rows.mean(axis=1) - as_they_are, strict=True)
 
     def _mean_row(self, weighted: Weighted) -> np.ndarray:
-        tables = [self._usual.assign(**values).astype(self.table.dtypes) for values, _ in weighted]
-        rows = np.split(self.rows(pd.concat(tables, ignore_index=True)), len(tables))
-        weights = (weight for _, weight in weighted)
-        return np.sum(list(map(np.multiply, rows, weights, strict=True)), axis=0).mean(axis=0)
+        changes, weights = zip(*weighted, strict=True)
+        by_plot = map(np.multiply, self._rows_with(changes), weights, strict=True)
+        return np.sum(list(by_plot), axis=0).mean(axis=0)
+
+    def _rows_with(self, changes: Sequence[dict[str, Any]]) -> np.ndarray:
+        """By change, plot and column."""
+        table = pd.concat([self._usual.assign(**values) for values in changes], ignore_index=True)
+        rows = self.rows(table.astype(self.table.dtypes))
+        return rows.reshape(len(changes), len(self._usual), -1)
 
 
 def covariates_of(plots: xr.Dataset, formula: Formula) -> pd.DataFrame:

@@ -25,28 +25,38 @@ class Regressors(NamedTuple):
         return layout.folds(np.random.default_rng(self.seed))
 
 
-def regress(
-    shared: tuple[Unshrunk, Regressors], terms: np.ndarray, points: np.ndarray, tested: np.ndarray
-) -> dict[str, Any]:
-    """`terms` and `points` have a contrast in each row, and `tested` a mask of columns."""
+class Questions(NamedTuple):
+    terms: np.ndarray  # a contrast in each row
+    points: np.ndarray  # likewise
+    covariate: np.ndarray  # of each term
+    tested: np.ndarray  # by covariate, a mask of the columns that hold it
+    alone: np.ndarray  # likewise, of those that hold nothing else
+
+
+def regress(shared: tuple[Unshrunk, Regressors], asked: Questions) -> dict[str, Any]:
     every, own = shared
     plots, (unseen, cluster) = every.rows(own.kept), own.layout.unseen()
     errors = [each.astype(np.float32) for each in plots.errors()]
     inference = Inference(Mixed(own.design, unseen, plots.shares).fit(), cluster, errors)
-    effect, margin, p_value = inference.contrasts(terms)
+    effect, margin, p_value = inference.contrasts(asked.terms)
     everywhere = np.zeros(len(plots.shares), int)
     _, low, high = group_means(plots.shares, everywhere, own.layout.place, errors)
-    moved, margins, _ = inference.contrasts(points)
+    moved, margins, _ = inference.contrasts(asked.points)
     curves = with_ends(plots.shares.mean(axis=0) + moved, np.hypot(margins, (high - low) / 2))
-    constant = np.arange(own.design.shape[1]) == 0
-    subsets = [constant | ~constant, *~tested, *(tested | constant)]
+    subsets = [np.ones(own.design.shape[1], bool), *~asked.tested, *asked.alone]
+    plain = [np.linalg.lstsq(own.design[:, mask], plots.shares)[0] for mask in asked.alone]
+    gradients = [
+        row[asked.alone[at]] @ plain[at]
+        for row, at in zip(asked.terms, asked.covariate, strict=True)
+    ]
     whole, *scores = heldout.explained(own.design, plots.shares, own.folds(own.layout), subsets)
     without, alone = np.reshape(scores, (2, -1))
     return {
         **_named("effect", np.clip([effect, effect - margin, effect + margin], -1, 1)),
         **_named("curve", curves),
+        "effect_alone": np.clip(gradients, -1, 1),
         "community_p_value": p_value,
-        "covariate_p_value": np.array(list(map(inference.p_value, tested))),
+        "covariate_p_value": np.array(list(map(inference.p_value, asked.tested))),
         "explained": whole - without,
         "explained_alone": alone,
         "explained_by_all": whole,

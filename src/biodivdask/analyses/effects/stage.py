@@ -22,7 +22,7 @@ from . import grid
 from .alike import Alike
 from .design import Design, covariates_of
 from .settings import Dependence
-from .shards import Regressors, predict_places, regress
+from .shards import Questions, Regressors, predict_places, regress
 from .variables import EFFECTS
 
 
@@ -81,12 +81,15 @@ class EffectsStage(StageOnShares):
         cost = Cost(0.1 + 2e-8 * knots**3 + 1e-5 * plots * k, 200 * plots * (columns + 2 * k + 20))
         shards = []
         if self.terms:
-            arguments = {
-                "terms": np.array([row for _, row in self.terms]),
-                "points": np.array([row for _, row in self.points]),
-                "tested": np.array(list(self.design.tested().values())),
-            }
-            shards.append(Shard.of(f"regression-K{k}", regress, data_hash, arguments, cost))
+            tested = self.design.tested()
+            asked = Questions(
+                terms=np.array([row for _, row in self.terms]),
+                points=np.array([row for _, row in self.points]),
+                covariate=np.array([list(tested).index(term.covariate) for term, _ in self.terms]),
+                tested=np.array(list(tested.values())),
+                alone=self.design.alone(),
+            )
+            shards.append(Shard.of(f"regression-K{k}", regress, data_hash, {"asked": asked}, cost))
         if self.grid:
             arguments = {name: getattr(self.grid, name) for name in ("covered", "rows", "points")}
             shards.append(Shard.of(f"map-K{k}", predict_places, data_hash, arguments, cost))

@@ -7,6 +7,7 @@ EFFECTS = Part(
     "effects",
     {
         **with_interval("effect", (*_TERM, "community"), "mean change in share"),
+        "effect_alone": Declared((*_TERM, "community"), "the same, with nothing allowed for"),
         "p_value": Declared(_TERM, "of the term's covariate, over all communities"),
         "community_p_value": Declared((*_TERM, "community"), "of this effect alone"),
         "term_covariate": Declared(_TERM, "covariate of the term"),

@@ -15,6 +15,7 @@ from ..communities.names import community_names
 from .variables import EFFECTS
 
 SIGNIFICANT = 0.05
+TELLING = 0.1  # of the variation, which a covariate explains alone
 LARGEST = 4  # changes of each term, in the terminal
 ONE_COMMUNITY = "With one community there are no shares for anything to change."
 IN_POINTS = "in percentage points, with 95% intervals"
@@ -88,9 +89,9 @@ def _changes(run: xr.DataTree, most: int | None) -> pd.DataFrame:
     for term in (effects.isel(term=n) for n in range(effects.sizes["term"])):
         for at in np.sort(np.argsort(-np.abs(term["effect"].values), kind="stable")[:most]):
             own = term.isel(community=at)
-            change = in_points(float(own["effect"]))
-            rows.append((term_in_words(term), names[at], change, _interval(own)))
-    return pd.DataFrame(rows, columns=["term", "community", "change", "interval"])
+            change, alone = (in_points(float(own[name])) for name in ("effect", "effect_alone"))
+            rows.append((term_in_words(term), names[at], change, _interval(own), alone))
+    return pd.DataFrame(rows, columns=["term", "community", "change", "interval", "unadjusted"])
 
 
 def _map(effects: xr.Dataset) -> Iterator[str]:
@@ -117,27 +118,46 @@ def findings(run: xr.DataTree) -> Iterator[str]:
         yield ONE_COMMUNITY
         return
     if "effect" in effects:
-        names, tests = community_names(run, int(effects["K"])), effects["covariate_p_value"]
-        for covariate, p in tests[tests < SIGNIFICANT].to_series().items():
-            own = effects.isel(term=(effects["term_covariate"] == covariate).values)
-            yield _dependence(str(covariate), p, own, names)
-        if len(others := tests["covariate"].values[tests.values >= SIGNIFICANT]):
-            beyond = ", beyond the other covariates" if tests.size > 1 else ""
-            listed = ", ".join(map(printable, others))
-            yield f"These have no clear effect on the shares{beyond}: {listed}."
+        yield from _of_covariates(effects, community_names(run, int(effects["K"])))
         yield _explained(effects)
     yield from _map(effects)
 
 
-def _dependence(covariate: str, p: float, terms: xr.Dataset, names: list[str]) -> str:
-    """By the clearest of its changes."""
-    term, community = np.unravel_index(
-        terms["community_p_value"].values.argmin(), terms["effect"].shape
-    )
-    own = terms.isel(term=term, community=community)
-    test = f"(p {_p_value(p) if p < 0.001 else f'= {_p_value(p)}'})"
+def _of_covariates(effects: xr.Dataset, names: list[str]) -> Iterator[str]:
+    unclear = []
+    for covariate, p in effects["covariate_p_value"].to_series().items():
+        terms = effects.isel(term=(effects["term_covariate"] == covariate).values)
+        alone = float(effects["explained_alone"].sel(covariate=covariate))
+        is_interaction = (terms["step"].isnull() & (terms["versus"] == "")).all()
+        test = f"(p {'' if p < 0.001 else '= '}{_p_value(p)})"
+        if p < SIGNIFICANT:
+            yield printable(f"The shares depend on {covariate} {test}. {_clearest(terms, names)}")
+        elif alone > TELLING and not is_interaction:
+            own = _where_greatest(terms, abs(terms["effect_alone"]))
+            yield printable(
+                f"The shares go with {covariate}, which alone explains {_percent(alone)} of their "
+                f"variation. {_change(own, 'effect_alone', names)}. But that cannot be told from "
+                f"whatever else differs between the same plots {test}."
+            )
+        else:
+            unclear.append(printable(str(covariate)))
+    if unclear:
+        yield f"There is no clear effect of {', '.join(unclear)}."
+
+
+def _clearest(terms: xr.Dataset, names: list[str]) -> str:
+    own = _where_greatest(terms, -terms["community_p_value"])
     if own["community_p_value"] >= SIGNIFICANT:
-        return f"The shares depend on {printable(covariate)} {test}, but not in one direction."
+        return "No one community clearly rises or falls with it throughout."
+    return f"{_change(own, 'effect', names)} (95% interval {_interval(own)})."
+
+
+def _where_greatest(terms: xr.Dataset, values: xr.DataArray) -> xr.Dataset:
+    term, community = np.unravel_index(values.values.argmax(), values.shape)
+    return terms.isel(term=term, community=community)
+
+
+def _change(own: xr.Dataset, variable: str, names: list[str]) -> str:
     label, versus, step = (own[name].values.item() for name in ("term", "versus", "step"))
     if versus:
         cause = f"With {label} in place of {versus}"
@@ -145,10 +165,8 @@ def _dependence(covariate: str, p: float, terms: xr.Dataset, names: list[str]) -
         cause = f"For {label}, beyond what each does alone"
     else:
         cause = f"For each {step:.3g} more {label} (one standard deviation)"
-    return printable(
-        f"The shares depend on {covariate} {test}. {cause}, community {names[community]} changes "
-        f"by {in_points(float(own['effect']))} percentage points (95% interval {_interval(own)})."
-    )
+    community, change = names[int(own["community"]) - 1], in_points(float(own[variable]))
+    return f"{cause}, community {community} changes by {change} percentage points"
 
 
 def methods(run: xr.DataTree) -> Iterator[str]:

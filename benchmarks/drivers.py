@@ -1,0 +1,33 @@
+"""How often effects and shifts are right, on simulated surveys, from their counts on."""
+
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import pandas as pd
+
+from tests.drivers import DESIGNS, SERIES, effects_trial, shifts_trial
+
+FIRST_SEED = 1000
+
+
+def _table(trial, cases, trials):
+    seeds = range(FIRST_SEED, FIRST_SEED + trials)
+    with ProcessPoolExecutor() as pool:
+        for case in cases:
+            means = pd.DataFrame(pool.map(partial(trial, *case), seeds)).mean().dropna()
+            print(
+                *case,
+                *(f"{name} {value:.1%}" for name, value in means.items()),
+                sep="; ",
+                flush=True,
+            )
+
+
+def effects(trials=100):
+    _table(effects_trial, [(design, "clumped") for design in DESIGNS], trials)
+    ways = "by species", "presence", "amounts", "independent"
+    _table(effects_trial, [("sizes", way) for way in ways], trials)
+
+
+def shifts(trials=100):
+    _table(shifts_trial, [(kind,) for kind in SERIES], trials)
