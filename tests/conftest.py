@@ -15,10 +15,11 @@ from hypothesis import Phase, settings
 
 import biodivdask as bd
 from biodivdask.cli import main
+from biodivdask.methods.simulation.data import simulate_forest
 
 from .clusters import write_forest, write_study
 from .datamart import StandIn
-from .support import DATA, LOOPBACK, write_minnesota
+from .support import DATA, HOSTILE, LOOPBACK, write_minnesota
 
 settings.register_profile(
     "seeded",
@@ -163,3 +164,21 @@ def demo(tmp_path_factory):
 @pytest.fixture(scope="session")
 def demo_run(demo):
     return bd.open_run(demo[0])
+
+
+@pytest.fixture(scope="session")
+def hostile(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("hostile"), np.random.default_rng(0)
+    counts = simulate_forest(plots=80, species=12, k=3).counts.toarray()
+    names = np.array([f"s{n}" for n in range(12)], object)
+    names[np.argsort(-counts.sum(axis=0))[:5]] = HOSTILE
+    table = pd.DataFrame(counts, pd.Index([f"+p{n}" for n in range(80)], name="plot"), names)
+    table["-<i>mass"] = 10 + 9 * (table[HOSTILE[2]] > 0) + rng.random(80)
+    table.assign(lat=rng.uniform(40, 45, 80), lon=-90 + rng.random(80)).to_csv(folder / "t.csv")
+    study = 'inputs = "t.csv"\nstore = "."\nname = "</title><script>alert(1)</script>"\n'
+    study += (
+        '[table]\nmetadata = "lat,lon"\n[communities]\nk = "2:3"\nreplicates = 2\nsweeps = 128\n'
+    )
+    (folder / "s.toml").write_text(f'{study}[groups]\nfunction = "-<i>mass"\npermutations = 19')
+    bd.run_study(folder / "s.toml", workers=1)
+    return folder

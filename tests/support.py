@@ -16,6 +16,7 @@ from scipy.spatial.distance import cdist
 PROJECT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("BIODIVDASK_DATA", PROJECT.parent / "shared" / "data"))
 LOOPBACK = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+HOSTILE = ["=1+1", "<b>bold</b>", "<img src=x onerror=alert(1)>", r"$\frac$", '@é,"x"']
 SOUTH = DATA / "fia" / "matrices" / "south_biomass_46711x20.csv.gz"
 
 

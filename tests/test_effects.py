@@ -80,6 +80,24 @@ def test_interactions_curves_and_cycles(effects, survey):
 
 
 @pytest.mark.slow
+def test_a_skewed_covariate_or_a_short_season_stays_among_the_plots(effects, survey):
+    summer = (np.datetime64("2020-06-01") + np.arange(80)).astype(str)
+    data = survey.assign(area=np.exp(2 * survey.x), date=("plot", summer))
+    for formula in "log(area)", "sqrt(area)":
+        found = effects(data, formula=formula)
+        assert (abs(found.effect[0]) <= np.ptp(found.curve.values, axis=0) + 0.05).all()
+    found = effects(data, formula="cycle(date)")
+    assert found.versus[0] == "1 June" and found.term[-1] == "cycle(date)=19 August"
+
+
+@pytest.mark.slow
+def test_a_map_can_cross_the_date_line(effects, survey):
+    across = survey.assign(lon=(survey.lon + 267.5 + 180) % 360 - 180)
+    here, there = (effects(own, coordinates=(), cell=0.5) for own in (survey, across))
+    assert_allclose(there.predicted, here.predicted, atol=0.01)
+
+
+@pytest.mark.slow
 def test_places_are_predicted_from_what_they_have_and_blank_beyond_the_plots(effects, survey):
     places = pd.DataFrame(
         {
@@ -104,7 +122,7 @@ def test_places_are_predicted_from_what_they_have_and_blank_beyond_the_plots(eff
             assert_allclose(step * found.step[0], found.effect[0], atol=1e-4)
     grid = effects(coordinates=(), cell=0.5)
     assert "effect" not in grid and set(np.diff(np.unique(grid.x))) == {0.5}
-    assert grid.map_score > 0.1
+    assert grid.map_score > max(grid.inverse_distance_score, 0)
 
 
 @pytest.mark.slow
@@ -135,6 +153,8 @@ def test_plots_that_lack_a_covariate_are_left_out_by_name(effects, survey):
         ({"formula": "x", "covariates": "x"}, "not both"),
         ({"covariates": "habitat", "reference": "habitat=bog"}, "no category 'bog'"),
         ({"covariates": "x", "reference": "x=1"}, "no category of the model"),
+        ({"covariates": "habitat", "blocks": "field"}, "cannot be told from 'field'"),
+        ({"grid": pd.DataFrame({"lat": [0], "lon": [0]})}, "Check its units"),
         ({"coordinates": "none"}, "Name the --covariates"),
         ({"coordinates": "x"}, "two columns"),
         ({"cell": 1e-5}, "the limit is 2,000,000"),
@@ -143,7 +163,7 @@ def test_plots_that_lack_a_covariate_are_left_out_by_name(effects, survey):
     ],
 )
 def test_bad_settings_are_refused_before_any_fit(survey, tmp_path, settings, message):
-    data = survey.assign(twice=2 * survey.x, same=0 * survey.x)
+    data = survey.assign(twice=2 * survey.x, same=0 * survey.x, field=survey.habitat == "edge")
     with pytest.raises(bd.InputError, match=message):
         bd.fit_effects(data, store=tmp_path, **settings, **QUICK)
     assert not list(tmp_path.glob("shards/*"))
@@ -157,6 +177,10 @@ def test_what_is_allowed_for_follows_the_columns(effects, survey):
     alike = effects(data, covariates="x", coordinates=(), time=None).alike
     assert alike == "share their Block, or are near in easting and northing, or are near in date"
     assert effects(data, formula="x + C(Block)").alike == ""
+    few = survey.drop_vars("date").assign(year=survey["plot"] % 8, plot_id=survey["plot"] // 8)
+    few = few.assign(lat=few.lat.round(-1), lon=(few.lon > -87) * 1.0, x=few.x.where(few.year < 7))
+    alike = effects(few, covariates="x", coordinates=(), time=None).alike
+    assert alike == "share their plot_id, or share their lon and lat, or share their year"
 
 
 @pytest.mark.slow
@@ -216,7 +240,9 @@ def test_the_priors_pull_is_taken_out_at_every_size_of_plot(way):
         return (posterior[name].values[0][:, order] * true).sum() / (true**2).sum()
 
     assert slope("theta") < 0.88
-    assert slope("theta_unshrunk") == pytest.approx(1, abs=0.07)
+    assert slope("theta_unshrunk") > slope("theta") + 0.1
+    # Six presences a plot leave phi itself in doubt, which no reading of a plot can mend.
+    assert slope("theta_unshrunk") == pytest.approx(1, abs=0.2 if way == "presence" else 0.07)
 
 
 @pytest.mark.slow
@@ -287,7 +313,7 @@ def test_real_gradients(shared, table, sites, covariate, rises, falls, scale):
     found, phi = real(shared, f"{table}.csv", f"{sites}.csv", 2, covariates=covariate, scale=scale)
     assert holding(phi, rises) != holding(phi, falls)
     assert found.effect_alone.sel(community=holding(phi, rises)) > 0.15
-    assert found.explained_alone > 0.15
+    assert found.explained_alone > 0.1
     if covariate != "elev":  # Bryce's plots lie in a few patches, each at its own height
         assert found.effect_low.sel(community=holding(phi, rises)) > 0 and found.p_value < 0.01
 

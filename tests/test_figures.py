@@ -70,6 +70,9 @@ def test_profiles(demo_run, posterior):
     for number, panel in enumerate(bd.figures.profiles(demo_run).axes, 1):
         own = posterior.sel(community=number)
         leading = own.sortby(-own.phi).isel(species=slice(7))
+        assert panel.get_title("left").startswith(
+            f"{number} (simulated ({leading.species.values[0]})"
+        )
         assert_allclose([bar.get_width() for bar in panel.patches], 100 * leading.phi)
         ends = np.array(panel.collections[0].get_segments())[..., 0]
         assert_allclose(ends, 100 * np.c_[leading.phi_low, leading.phi_high])
@@ -118,7 +121,6 @@ def test_change_scatter_and_map(demo_run):
         assert_allclose(
             scatter.collections[0].get_offsets(), np.c_[own.theta_before, own.theta_after]
         )
-        assert scatter.get_title("left") == f"{number}: {100 * own.change.item():+.1f} points"
         [mesh] = maps[number - 1].collections
         corners = mesh.get_coordinates().data
         columns, rows = (

@@ -91,6 +91,7 @@ class Richness(Section):
     least: int = 1
 """,
     "analysis.py": """
+from ...display.exhibits import Finding
 from ...display.tidy import tidy
 from ...engine.plan import Stage, Step
 from ...engine.shards import Cost, Shard, digest
@@ -125,11 +126,14 @@ class RichnessStage(Stage):
 def words(run):
     yield f"The richest plot has {int(RICHNESS.of(run).richness.max())} species."
 
+def findings(run, view):
+    return map(Finding, words(run))
+
 def tables(run, view):
     yield "richness", tidy(RICHNESS.of(run))
 
 ANALYSIS = Analysis(
-    name="richness", stage=RichnessStage, summary=words, findings=words, tables=tables
+    name="richness", stage=RichnessStage, summary=words, findings=findings, tables=tables
 )
 """,
 }

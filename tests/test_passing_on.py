@@ -64,7 +64,7 @@ def test_a_report_replaces_a_file_only_when_asked_and_only_whole(store, tmp_path
         assert "No space left" in cli(*command, "--overwrite")[2]
     assert (page.read_text(), list(tmp_path.glob(".*"))) == ("mine", [])
     assert cli(*command, "--overwrite")[0] == 0
-    assert "<h2>Findings</h2>" in page.read_text()
+    assert "<h2>Methods</h2>" in page.read_text()
 
 
 def test_what_is_passed_on_names_files_without_their_folders(trees, tmp_path, cli):

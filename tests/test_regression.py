@@ -78,6 +78,9 @@ def null_survey(kind, rng):
         return np.arange(plots) < 4, np.zeros((plots, 3)), layout_of(plots)
     if kind == "few places":
         return rng.normal(size=8)[place], rng.normal(size=(8, 3))[place], layout_of(plots, place)
+    if kind == "four blocks":
+        block = np.arange(plots) // 30
+        return block % 2, rng.normal(size=(4, 3))[block], layout_of(plots, blocks=[block])
     if kind == "own trends":
         trends = (visit[:, None] - 7) / 7 * rng.normal(size=(8, 3))[place]
         return visit, trends, layout_of(plots, place)
@@ -91,7 +94,7 @@ def null_survey(kind, rng):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "kind", ["rare category", "few places", "own trends", "blocks", "space", "time"]
+    "kind", ["rare category", "few places", "own trends", "blocks", "four blocks", "space", "time"]
 )
 def test_a_covariate_without_effect_seldom_passes(kind):
     passes = naive = 0

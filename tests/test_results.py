@@ -2,8 +2,6 @@
 
 import json
 import shutil
-from itertools import combinations
-from pathlib import Path
 from xml.etree import ElementTree
 
 import nbclient
@@ -12,43 +10,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
-from playwright.sync_api import sync_playwright
 
 import biodivdask as bd
-from biodivdask.analyses.listed import exhibits_of
-from biodivdask.display.exhibits import View
 from biodivdask.methods.simulation.data import simulate_forest
 
-from .support import PROJECT, members
+from .support import HOSTILE, PROJECT, members
 
 pytestmark = pytest.mark.xdist_group("results")
 CHOSEN = "K = 5 is the smallest that predicts held-out plots as well as the best."
-HOSTILE = ["=1+1", "<b>bold</b>", "<img src=x onerror=alert(1)>", r"$\frac$", '@é,"x"']
 
 
 @pytest.fixture
 def run(demo_run):
     return demo_run
-
-
-@pytest.fixture(scope="module")
-def hostile(tmp_path_factory):
-    folder, rng = tmp_path_factory.mktemp("hostile"), np.random.default_rng(0)
-    counts = simulate_forest(plots=80, species=12, k=3).counts.toarray()
-    names = np.array([f"s{n}" for n in range(12)], object)
-    names[np.argsort(-counts.sum(axis=0))[:5]] = HOSTILE
-    table = pd.DataFrame(counts, pd.Index([f"+p{n}" for n in range(80)], name="plot"), names)
-    table["-<i>mass"] = 10 + 9 * (table[HOSTILE[2]] > 0) + rng.random(80)
-    table.assign(lat=rng.uniform(40, 45, 80), lon=-90 + rng.random(80)).to_csv(folder / "t.csv")
-    study = 'inputs = "t.csv"\nstore = "."\nname = "</title><script>alert(1)</script>"\n'
-    study += (
-        '[table]\nmetadata = "lat,lon"\n[communities]\nk = "2:3"\nreplicates = 2\nsweeps = 128\n'
-    )
-    (folder / "s.toml").write_text(f'{study}[groups]\nfunction = "-<i>mass"\npermutations = 19')
-    bd.run_study(folder / "s.toml", workers=1)
-    return folder
 
 
 def test_the_demo_says_that_it_is_simulated_and_finds_its_communities(demo, cli):
@@ -163,29 +138,6 @@ def test_one_fit_is_read_from_its_own_chunks(demo, run, tmp_path):
     xr.testing.assert_identical(bd.best_fit(tmp_path, 2).load(), expected)
 
 
-def labels_of(figure):
-    canvas = FigureCanvasAgg(figure)
-    drawn, draw_text = [], canvas.get_renderer().draw_text
-
-    def record(context, *arguments, mtext=None, **options):
-        drawn.append(mtext)
-        draw_text(context, *arguments, mtext=mtext, **options)
-
-    canvas.get_renderer().draw_text = record
-    canvas.draw()
-    return [(text.get_text(), text.get_window_extent()) for text in dict.fromkeys(drawn) if text]
-
-
-def test_every_figure_has_labels_and_none_overlap(run):
-    entries = exhibits_of(run, View())
-    assert {e.name for e in entries} == set(bd.figures.__all__) - {"colours", "simulation"}
-    for entry in entries:
-        labels = labels_of(entry.draw())
-        assert labels, entry.name
-        for (first, one), (second, other) in combinations(labels, 2):
-            assert not one.padded(-1).overlaps(other), (entry.name, first, second)
-
-
 def test_a_community_keeps_its_colour_across_figures_k_and_runs(run):
     bars = [to_hex(axes.patches[0].get_facecolor()) for axes in bd.figures.profiles(run, 4).axes]
     stacks = [to_hex(patch.get_facecolor()) for patch in bd.figures.shares(run, 8).axes[0].patches]
@@ -213,35 +165,6 @@ def test_ternary_arrows_lead_to_another_size_class_or_year(run, tmp_path):
         bd.fit_communities(data, 3, 1, model="independent", store=tmp_path, intervals="none")
         [arrows] = bd.figures.ternary(tmp_path, time="year").axes[0].collections[1:]
         np.testing.assert_allclose(np.hypot(arrows.U, arrows.V), [1, 1, 1], atol=1e-3)
-
-
-@pytest.mark.slow
-def test_the_report_opens_offline_and_shows_hostile_labels_as_text(hostile, cli):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("no chromium on PATH")
-    path = Path(cli("report", "--store", hostile)[1].strip())
-    requests, faults = [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
-        page.on("request", lambda request: requests.append(request.url))
-        for event in "console", "pageerror", "dialog":
-            page.on(event, lambda fault: faults.append(fault))
-        page.goto(path.as_uri())
-        widths = page.locator("img").evaluate_all("all => all.map(each => each.naturalWidth)")
-        text, made = (
-            page.inner_text("body"),
-            page.locator("script, td b, li b, #findings i").count(),
-        )
-    assert ([url for url in requests if not url.startswith("data:")], faults, made) == (
-        [path.as_uri()],
-        [],
-        0,
-    )
-    assert len(widths) == len(exhibits_of(bd.open_run(hostile), View())) >= 10
-    assert min(widths) > 300
-    assert all(label in text for label in [*HOSTILE, "<script>alert(1)</script>", "-<i>mass"])
-    assert text.index("Findings") < text.index("How far to trust") < text.index("Figure 1.")
-    assert "at K = 2, 3 with 2 restarts" in text
 
 
 def test_exports_hold_the_runs_numbers_and_keep_labels_as_text(hostile, tmp_path, cli):

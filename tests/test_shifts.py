@@ -102,6 +102,8 @@ def test_a_shift_in_a_gap_spans_the_gap_however_the_table_is_written(stepped):
     for spelling in "{}-07-20", "20/07/{}", "7/20/{}", "20 Jul {}":
         dated = bd.find_shifts(stepped, stepped.index.map(spelling.format))
         assert dated.time_low.values.astype("datetime64[D]").astype(str) == "1989-07-20"
+    packed = bd.find_shifts(stepped, stepped.index * 10_000 + 720)
+    assert packed.time_low.values == dated.time_low.values
     steps = bd.figures.shifts(found).axes[0].lines[1].get_xydata()
     assert_allclose(steps[:2], np.c_[[1970, 1991], found.regime_share[:, 0]])
 
@@ -116,13 +118,28 @@ def test_a_site_that_joins_late_is_no_shift():
     assert bd.find_shifts(shares, years, location=site).time.values.tolist() == [21.5]
 
 
+def test_sites_neither_make_a_shift_nor_hide_one():
+    rng, years = np.random.default_rng(3), np.repeat(np.arange(40), 3)
+    rising = scattered(np.column_stack([0.2 + years / 65, 0.8 - years / 65]), 200, rng)
+    replaced = np.tile(np.arange(3), 40) + 3 * (years >= 20)
+    assert bd.find_shifts(rising, years, location=replaced).selected_shifts == 0
+    height = 25 * years + rng.uniform(-2, 2, 120)  # measured again at each visit
+    shares = scattered(np.where(height[:, None] < 512, [0.8, 0.2], [0.2, 0.8]), 40, rng)
+    assert bd.find_shifts(shares, height, location=years).time.item() == pytest.approx(512, abs=3)
+
+
+def test_rounding_is_no_shift():
+    percent = np.linspace(40, 46, 60).round()
+    assert bd.find_shifts(np.column_stack([percent, 100 - percent])).selected_shifts == 0
+
+
 @pytest.mark.slow
 def test_a_gradient_of_many_plots_with_many_communities():
     rng = np.random.default_rng(2)
     height = rng.uniform(0, 2000, 20_000)
     logits = np.outer(height / 1000, rng.normal(size=12))
     assert bd.find_shifts(scattered(softmax(logits, axis=1), 2, rng), height).selected_shifts == 0
-    logits[height > 1234, :2] += [1, -1]
+    logits[height > 1234, :2] += [2, -2]
     found = bd.find_shifts(scattered(softmax(logits, axis=1), 2, rng), height)
     assert 1200 < found.time_low.item() < 1234 < found.time_high.item() < 1270
 

@@ -3,6 +3,7 @@ from .analyses.change.api import fit_change
 from .analyses.communities.api import fit_communities, fit_posterior
 from .analyses.communities.means import communities_by
 from .analyses.communities.misfits import worst_plots
+from .analyses.communities.names import community_names, name_community
 from .analyses.communities.queries import (
     best_fit,
     community_species,
@@ -33,6 +34,7 @@ __all__ = [
     "__version__",
     "best_fit",
     "communities_by",
+    "community_names",
     "community_species",
     "estimate",
     "export",
@@ -49,6 +51,7 @@ __all__ = [
     "group_interactions",
     "group_table",
     "motif_table",
+    "name_community",
     "open_run",
     "open_simulation",
     "plot_table",

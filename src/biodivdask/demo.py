@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from .analyses.simulation.inventory import places_of, write_inventory
 from .locations import Location
@@ -12,6 +13,11 @@ from .methods.simulation.data import draw_counts, simulate_forest, simulate_func
 from .methods.simulation.trees import EXPERIMENTS, Virtual
 
 TRUE_K, DECLINE, CLUMPING = 5, 0.2, 8
+MEADOW = {  # by community, the leading species first
+    "dry": ("fescue", "thyme", "hawkweed", "yarrow", "harebell"),
+    "wet": ("sedge", "rush", "meadowsweet", "mint", "marigold"),
+    "grazed": ("ryegrass", "clover", "daisy", "plantain", "thistle"),
+}
 STUDY = """\
 inputs = ["simulated-inventory"]
 store = "."
@@ -36,10 +42,11 @@ class Demo(NamedTuple):
     inventory: Path
     spreadsheet: Path
     truth: str
+    workbook: Path
 
 
 def write_demo(folder: Location = "biodivdask-demo", seed: int = 0) -> Demo:
-    """Write simulated FIA tables, a TOML study of them, and a spreadsheet of sown mixtures.
+    """Write simulated FIA tables, a TOML study of them, sown mixtures, and a meadow's survey.
 
     Args:
         folder: Where to write them.
@@ -47,7 +54,7 @@ def write_demo(folder: Location = "biodivdask-demo", seed: int = 0) -> Demo:
     """
     folder, rng = Path(folder).expanduser(), np.random.default_rng(seed)
     study, inventory = folder / "simulated-study.toml", folder / "simulated-inventory"
-    spreadsheet = folder / "simulated-mixtures.csv"
+    spreadsheet, workbook = folder / "simulated-mixtures.csv", folder / "simulated-meadow.xlsx"
     counts, theta, phi = simulate_forest(
         plots=1000, species=60, k=TRUE_K, seed=seed, clumping=CLUMPING
     )
@@ -61,13 +68,38 @@ def write_demo(folder: Location = "biodivdask-demo", seed: int = 0) -> Demo:
     write_inventory(counts, inventory, biomass, places_of(theta), earlier)
     study.write_text(STUDY.format(seed=seed))
     _write_mixtures(spreadsheet, rng)
+    _write_meadow(workbook, rng)
     truth = (
         f"This data is simulated, from {TRUE_K} communities of clumped trees. The one led by "
         f"species {phi[0].argmax() + 1} has declined since the first visits. Biomass depends on "
         f"whether a plot holds species {' and '.join(map(str, keystones + 1))}: with the rest, "
         f"{len(keystones) + 1} functional groups.\nThe study is {study}."
     )
-    return Demo(study, inventory, spreadsheet, truth)
+    return Demo(study, inventory, spreadsheet, truth, workbook)
+
+
+def _write_meadow(path: Path, rng: np.random.Generator, plots: int = 96) -> None:
+    """Moisture and grazing move the shares, and pH does not. It is saved as people save theirs."""
+    moisture, is_grazed = rng.normal(size=plots), np.arange(plots) % 2
+    logits = np.column_stack([0.7 - moisture, moisture, 2 * is_grazed - 2])
+    theta = np.array([rng.dirichlet(2 * row) for row in softmax(logits, axis=1)])
+    phi = np.kron(np.eye(len(MEADOW)), [0.5, 0.25, 0.12, 0.08, 0.05]) + 0.003
+    counts = draw_counts(theta, phi, rng.integers(40, 120, plots), rng, CLUMPING).toarray()
+    table = pd.DataFrame(
+        {
+            "Quadrat": [f"Q{number + 1}" for number in range(plots)],
+            "Block": np.arange(plots) // 8 + 1,
+            "Grazing": np.where(
+                is_grazed, rng.choice(["grazed", "grazed", "Grazed"], plots), "fenced"
+            ),
+            "Moisture (%)": (30 + 8 * moisture).round(1),
+            "pH": rng.normal(6, 0.4, plots).round(1),
+            **dict(zip(sum(MEADOW.values(), ()), counts.T, strict=True)),
+        }
+    )
+    with pd.ExcelWriter(path) as book:
+        table.to_excel(book, sheet_name="Survey", index=False, startrow=2)
+        book.sheets["Survey"]["A1"] = "A simulated meadow: shoots in each quadrat"
 
 
 def _write_mixtures(path: Path, rng: np.random.Generator) -> None:

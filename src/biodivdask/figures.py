@@ -11,6 +11,7 @@ from .analyses.effects.figures import curves, effects, predicted_map
 from .analyses.groups.figures import group_effects, modelled, motifs, scores, species_tree
 from .analyses.shifts.figures import shifts
 from .analyses.simulation.figures import simulation
+from .display.style import journal
 
 __all__ = [
     "along",
@@ -22,6 +23,7 @@ __all__ = [
     "curves",
     "effects",
     "group_effects",
+    "journal",
     "maps",
     "modelled",
     "motifs",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 import xarray as xr
 
-from ..display.exhibits import Exhibit, PageTable, Reference, View
+from ..display.exhibits import Exhibit, Explorer, Finding, PageTable, Reference, View
 from ..engine.plan import Stage
 from ..store.folder import RUNS
 from ..store.schema import DATA
@@ -31,11 +31,14 @@ class Analysis:
     listing: Callable[[xr.DataTree], Iterable[object]] = _nothing  # their values
 
     # In the report
-    findings: Lines = _nothing
-    trust: Lines = _nothing
+    subject: str = ""  # for its title
+    question: Callable[[xr.DataTree], str] = lambda _: ""
+    leads: bool = False  # it comes before all others
+    findings: Callable[[xr.DataTree, View], Iterable[Finding]] = _nothing
+    explorers: Callable[[xr.DataTree, View], Iterable[Explorer]] = _nothing
     methods: Lines = _nothing
     references: Sequence[Reference] = ()
-    page_tables: Callable[[xr.DataTree], Iterable[PageTable]] = _nothing
+    page_tables: Callable[[xr.DataTree, View], Iterable[PageTable]] = _nothing
     gallery: Callable[[xr.DataTree, View], Iterable[Exhibit]] = _nothing  # also exported
 
     # In exports

@@ -33,5 +33,11 @@ def analyses_in(run: xr.DataTree) -> list[Analysis]:
     return [analysis for analysis in ANALYSES if analysis.is_in(run)]
 
 
+def checked_view(run: xr.DataTree, k: int | None, sigma: int | None) -> View:
+    for analysis in ANALYSES:
+        analysis.check_view(run, View(k, sigma))
+    return View(k, sigma)
+
+
 def exhibits_of(run: xr.DataTree, view: View) -> list[Exhibit]:
     return [exhibit for analysis in analyses_in(run) for exhibit in analysis.gallery(run, view)]

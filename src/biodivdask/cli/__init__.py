@@ -30,6 +30,8 @@ COMMANDS = {
     "runs": ("results", "list the runs in a store"),
     "report": ("results", "write a run as one HTML page"),
     "export": ("results", "write a run as tables, maps and figures"),
+    "query": ("queries", "print one answer from a run, as CSV"),
+    "name": ("results", "give a community a name that lasts across runs"),
     "prune": ("results", "free a store's shards and old runs"),
 }
 

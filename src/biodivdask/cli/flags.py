@@ -36,6 +36,16 @@ def add_store(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--store", required=True, metavar="DIR", help="folder of the results")
 
 
+def add_run(parser: argparse.ArgumentParser) -> None:
+    add_store(parser)
+    parser.add_argument("--run", help="its id (default: the latest)")
+
+
+def add_view(parser: argparse.ArgumentParser) -> None:
+    for name in "--k", "--sigma":
+        parser.add_argument(name, type=int, help="default: the selected one")
+
+
 def settings[S: Settings](
     model: type[S], options: argparse.Namespace, taken: Container[str] = ()
 ) -> S:

@@ -85,6 +85,7 @@ def demo(parser: ArgumentParser, arguments: Sequence[str]) -> None:
         "--store", default="biodivdask-demo", metavar="DIR", help="default: %(default)s"
     )
     parser.add_argument("--seed", default=0, help="seed of the simulation and the fits")
+    parser.add_argument("--data-only", action="store_true", help="write its files, and stop")
     add_flags(parser, Workers)
     options = parser.parse_args(arguments)
 
@@ -98,6 +99,9 @@ def demo(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     if store.remote:
         raise InputError("The demo writes its data beside its results, so it needs a folder.")
     written = write_demo(store.root, seed)
+    if options.data_only:
+        print(written.workbook, written.spreadsheet, written.inventory, written.study, sep="\n")
+        return
     print(f"{written.truth}\n")
     [path] = analyse(read_study(written.study, store=store.root), options)
     show(path)

@@ -11,7 +11,7 @@ import xarray as xr
 
 from ..errors import InputError
 from .dataset import NO_COLUMN, text
-from .headings import names_axes, names_time
+from .headings import is_named, names_axes, names_block, names_time
 from .provenance import provenance_of
 from .variables import (
     numbers,
@@ -23,6 +23,7 @@ from .variables import (
 
 LOCATION_VARIABLE = "location"
 FEWEST_PLACES, MOST_UNDATED_VISITS = 5, 10
+_REVISITED = "(sub)?plot_?|quadrat|route|trap"
 LATITUDE, LONGITUDE = ("lat", "latitude"), ("lon", "long", "longitude")
 
 
@@ -122,12 +123,32 @@ def within_180(longitudes: np.ndarray) -> np.ndarray:
     return longitudes - 360 * np.round(longitudes / 360)
 
 
+def side_by_side(longitudes: np.ndarray) -> np.ndarray:
+    """From -180 to 180; or from 0 to 360, if that brings them closer together."""
+    usual, eastwards, known = within_180(longitudes), longitudes % 360, np.isfinite(longitudes)
+    is_closer = known.any() and np.ptp(eastwards[known]) < np.ptp(usual[known]) - 1
+    return eastwards if is_closer else usual
+
+
 def can_be_mapped(data: xr.Dataset) -> bool:
     try:
         map_points(data)
     except InputError:
         return False
     return True
+
+
+def repeats(data: xr.Dataset, columns: Sequence[str]) -> bool:
+    """Whether some plots share their values, and not all."""
+    return bool(0 < place_numbers(data, columns).max() < data.sizes["plot"] - 1)
+
+
+def named_like_sites(data: xr.Dataset) -> list[str]:
+    """Variables such as `site`, `block` or `plot_id` that plots share. FIA's are only regions."""
+    if provenance_of(data).is_fia:
+        return []
+    named = (n for n in plot_variable_names(data) if names_block(n) or is_named(_REVISITED, n))
+    return [name for name in named if repeats(data, [name])]
 
 
 def columns_or(given: Sequence[str], default: Sequence[str]) -> Sequence[str]:

@@ -12,7 +12,7 @@ from .provenance import provenance_of
 
 COLUMN = "column"  # the attribute of a variable that could not keep its column's name
 _MISSING_CODE = r"-99+\.(0|9+)"
-_DATE = r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ t].*)?|\d{1,2}[- ][a-z]{3}[- ]\d{4}"
+_DATE = r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ t].*)?|\d{1,2}[- ][a-z]{3}[- ]\d{4}|\d{4}-(0\d|1[0-2])"
 MOSTLY = 0.8
 PLOTS_IN_A_BLOCK = 8  # on average, for whole numbers to be taken for codes
 _LARGEST = 1e100  # its square must still be a number
@@ -93,15 +93,20 @@ def in_order(column: pd.Series) -> pd.Series:
 
 def as_variable(column: pd.Series) -> pd.Series:
     """Numbers, dates or labels, with NaN for none. Labels alike but for case are one label."""
-    if column.dtype.kind in "biuf":
-        return numbers(column)
     if _holds_dates(column):
         return _dates(column)
+    if column.dtype.kind in "iuf":
+        return numbers(column)
     words = _words(column)
     given = words.dropna()
     if as_numbers(given).notna().mean() > MOSTLY and not has_few_values(given):
         return numbers(column)
-    spellings = given.value_counts().sort_index().sort_values(kind="stable").index
+    return in_one_spelling(words)
+
+
+def in_one_spelling(words: pd.Series) -> pd.Series:
+    """Words that are alike but for case take the commonest spelling."""
+    spellings = words.value_counts().sort_index().sort_values(kind="stable").index
     return words.str.casefold().map(dict(zip(spellings.str.casefold(), spellings, strict=True)))
 
 
@@ -129,14 +134,23 @@ def _words(column: pd.Series) -> pd.Series:
 
 def _holds_dates(column: pd.Series) -> bool:
     if column.dtype.kind in "biufM":
-        return column.dtype.kind == "M"
+        is_packed = column.dtype.kind in "iuf" and _packed(column).count() == column.count() > 0
+        return column.dtype.kind == "M" or is_packed
     given = _words(column).dropna().drop_duplicates().astype(object)
     return bool(len(given) and given.str.fullmatch(_DATE, case=False).mean() > MOSTLY)
+
+
+def _packed(column: pd.Series) -> pd.Series:
+    """Dates such as 20021201."""
+    words = column.where(column.between(18000101, 21001231)).map("{:.15g}".format, "ignore")
+    return pd.to_datetime(words.astype(str), format="%Y%m%d", errors="coerce")
 
 
 def _dates(column: pd.Series) -> pd.Series:
     if column.dtype.kind == "M":
         return column.dt.tz_localize(None)
+    if column.dtype.kind in "iuf":
+        return _packed(column)
     return as_dates(_words(column).fillna(""), str(column.name))
 
 
@@ -158,7 +172,5 @@ def numbers(column: pd.Series) -> pd.Series:
 
 def refuse(column: pd.Series, wrong: pd.Series, fault: str) -> None:
     if wrong.any():
-        plot = wrong.idxmax()
-        raise InputError(
-            f"{column.name!r} of plot {plot!r} is {str(column[plot])!r}, which {fault}."
-        )
+        plot, value = wrong.idxmax(), column.iloc[wrong.argmax()]
+        raise InputError(f"{column.name!r} of plot {plot!r} is {str(value)!r}, which {fault}.")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -18,10 +19,19 @@ class View(NamedTuple):
     sigma: int | None = None
 
 
+class Finding(NamedTuple):
+    text: str
+    doubt: str = ""  # one line, where it applies
+
+
 class Exhibit(NamedTuple):
     name: str
     draw: Callable[[], Figure]
     caption: str
+    is_detail: bool = False  # of how the answer was reached
+
+    def as_detail(self) -> Exhibit:
+        return self._replace(is_detail=True)
 
     @classmethod
     def of(
@@ -47,7 +57,44 @@ class PageTable(NamedTuple):
         """Of cells that are text already. Only the columns `wrapped` may take several lines."""
         brief = [name not in wrapped for name in table]
         rows = [list(map(PageCell, row, brief, strict=True)) for row in table.to_numpy()]
-        return cls(title, list(table), rows)
+        return cls(title, [name[:1].upper() + name[1:] for name in table], rows)
+
+
+class Category(NamedTuple):
+    """Some species that belong together."""
+
+    label: str
+    colour: str
+    members: np.ndarray  # places among the explorer's species, the leading one first
+    values: np.ndarray  # of those
+    percent: np.ndarray | None = None  # of each of the places
+
+
+class Setting(NamedTuple):
+    label: str
+    categories: Sequence[Category]
+
+
+class Places(NamedTuple):
+    labels: Sequence[str]
+    x: np.ndarray
+    y: np.ndarray
+    frame: Sequence[float]  # west, east, south and north
+    stretch: float
+    outlines: np.ndarray
+    among: int  # plots, of which these may be a sample
+
+
+class Explorer(NamedTuple):
+    """What the reader of a report can move through."""
+
+    noun: str  # for a category
+    setting: str
+    measure: str  # of the members' values
+    species: Sequence[str]
+    settings: Sequence[Setting]
+    start: int
+    places: Places | None = None
 
 
 class Reference(NamedTuple):

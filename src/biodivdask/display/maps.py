@@ -1,37 +1,61 @@
-"""Panels for maps, with the outlines of the states."""
+"""Panels for maps, with coasts, borders and a scale."""
 
 import math
-from functools import cache
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from bokeh_sampledata import us_states
 from matplotlib.axes import Axes
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
-from .style import WIDTH, Figure, panels
+from .outlines import Frame, outlines
+from .style import Figure, across, page_width, panels, set_titles
+
+KM_IN_A_DEGREE = 111.2
 
 
 def map_panels(
-    number: int, lon: np.ndarray, lat: np.ndarray, on_earth: bool = True
+    titles: Sequence[str], x: np.ndarray, y: np.ndarray, on_earth: bool = True
 ) -> tuple[Figure, list[Axes]]:
-    """Coordinates on a plane get no outlines."""
-    margin = 0.04 * max(np.ptp(lon), np.ptp(lat)) or 0.01
-    (west, east), (south, north) = ((v.min() - margin, v.max() + margin) for v in (lon, lat))
-    stretch = 1 / np.cos(np.radians(np.clip((south + north) / 2, -80, 80))) if on_earth else 1
-    tall = float(np.clip(stretch * (north - south) / (east - west), 0.35, 1.6))
-    columns = min(number, 2 + math.ceil(number / 6), 5)
-    figure, axes = panels(number, columns, 0.85 * tall * WIDTH / max(columns, 2) + 0.3)
+    """Coordinates on a plane get no outlines, and a scale in their own unit."""
+    frame, number = Frame.around(x, y), len(titles)
+    stretch = frame.stretch if on_earth else 1
+    tall = np.clip(stretch * (frame.north - frame.south) / (frame.east - frame.west), 0.3, 1.8)
+    columns = min(2 + math.ceil(number / 6), 4) if tall > 0.7 else 2 + number // 13
+    wide = page_width() / max(min(across(columns), number), across(2))
+    figure, axes = panels(number, columns, min(0.85 * tall * wide, 3.5) + 0.2)
     for panel in axes:
         if on_earth:
-            look = {"color": "#666666", "linewidth": 0.35, "zorder": 3}
-            panel.plot(*_outlines(), scalex=False, scaley=False, **look)  # type: ignore[arg-type]
-        panel.set(xlim=(west, east), ylim=(south, north), aspect=stretch)
+            look: dict[str, Any] = {"color": "#777777", "linewidth": 0.3, "zorder": 3}
+            panel.plot(*outlines(frame), scalex=False, scaley=False, **look)
+        panel.set(xlim=frame[:2], ylim=frame[2:], aspect=stretch)
         panel.set_axis_off()
+    set_titles(axes, titles, 0.9)
+    last_row = axes[(number - 1) // across(columns) * across(columns)]
+    _add_scale(last_row, frame, KM_IN_A_DEGREE / stretch if on_earth else 1, " km" * on_earth)
     return figure, axes
 
 
-@cache
-def _outlines() -> np.ndarray:
-    """The Census Bureau's, as one line with gaps."""
-    states = [state["geometry"] for state in us_states.records()]
-    rings = [part.exterior.coords for state in states for part in getattr(state, "geoms", [state])]
-    return np.concatenate([[*ring, (np.nan, np.nan)] for ring in rings]).T
+def _add_scale(panel: Axes, frame: Frame, per_x: float, unit: str) -> None:
+    """True at the map's middle latitude."""
+    most = (frame.east - frame.west) * per_x / 3
+    power = 10 ** math.floor(math.log10(most))
+    length = max(step * power for step in (1, 2, 5) if step * power <= most)
+    below = {"bbox_to_anchor": (0, 0), "bbox_transform": panel.transAxes, "borderpad": 0}
+    label = f"{length:,.10g}{unit}"
+    bar = AnchoredSizeBar(
+        panel.transData, length / per_x, label, "upper left", frameon=False, **below
+    )
+    panel.add_artist(bar).set_clip_on(False)
+
+
+def share_scale(drawn: Sequence[Any], label: str) -> None:
+    """One range for all the maps, each with a bar in its own colour."""
+    most = max(np.ma.masked_invalid(each.get_array()).filled(0).max() for each in drawn)
+    top = np.clip(np.ceil(10 * most - 1e-6) / 10, 0.1, 1)
+    for each in drawn:
+        each.set_clim(0, top)
+        inset = each.axes.inset_axes((1.02, 0.1, 0.035, 0.8))
+        each.axes.figure.colorbar(each, inset, ticks=[0, top], format="%g")
+        inset.tick_params(labelsize="small", length=0)
+    drawn[0].axes.figure.supxlabel(label)

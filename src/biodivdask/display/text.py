@@ -1,11 +1,18 @@
 """Tables and labels for a terminal."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
+
+_WITH_AUTHORITY = re.compile(
+    r"([A-Z][a-z]+ (?:[x\u00d7] )?[a-z-]{3,})"  # the genus and the epithet
+    r" (?=.*[.,(&])(?:\(|[A-Z]|d[eu]\b|v[ao]n\b).*?( (?:subsp|ssp|var)\. [a-z-]+|$).*"
+)
+_UNITS = {"Mg ha-1": "Mg/ha", "Mg ha-1 yr-1": "Mg/ha a year", "m2 ha-1": "m²/ha"}
 
 
 def text_table(columns: Mapping[str, tuple[ArrayLike, str]]) -> str:
@@ -25,6 +32,33 @@ def species_names(results: xr.Dataset) -> list[str]:
         common = results["common_name"].values.tolist()
         names = [f"{n} ({code})" if n else code for n, code in zip(common, names, strict=True)]
     return [printable(name) for name in names]
+
+
+def plain_names(results: xr.Dataset) -> list[str]:
+    """Without codes or authorities, as far as they stay apart."""
+    full = species_names(results)
+    common = results["common_name"].values if "common_name" in results.coords else [""] * len(full)
+    plain = pd.Series(
+        [
+            printable(own) or _WITH_AUTHORITY.sub(r"\1\2", name)
+            for own, name in zip(common, full, strict=True)
+        ]
+    )
+    plain = plain.mask(plain.str.isdecimal(), "species " + plain)
+    return plain.mask(plain.duplicated(keep=False), pd.Series(full)).tolist()
+
+
+def in_words(variable: xr.DataArray) -> str:
+    """Such as "basal area (m²/ha)". A user's own column keeps its heading."""
+    name, attrs = str(variable.attrs.get("column", variable.name)), variable.attrs
+    if "long_name" in attrs:
+        name = {"lat": "latitude", "lon": "longitude"}.get(name, name.replace("_", " "))
+    units = attrs.get("units", "").replace("degrees_", "degrees ")
+    return printable(f"{name} ({_UNITS.get(units, units)})" if units else name)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def printable(label: str) -> str:

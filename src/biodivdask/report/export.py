@@ -5,12 +5,13 @@ import json
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..analyses.listed import ANALYSES, analyses_in, exhibits_of
+from ..analyses.listed import ANALYSES, analyses_in, checked_view, exhibits_of
 from ..data.dataset import sparse_counts
 from ..data.roles import map_points
 from ..data.variables import plot_variables
@@ -25,7 +26,7 @@ from ..store.schema import DATA
 from .delivery import deliver
 from .inputs import without_folders
 
-FORMATS = ("csv", "parquet", "netcdf", "geojson", "svg", "pdf")
+FORMATS = ("csv", "parquet", "netcdf", "geojson", "svg", "pdf", "png")
 # What a spreadsheet would take for a formula. A plain number is none.
 _FORMULA = r"(?![-+]?\d+(\.\d+)?$)\s*[=+\-@]|[\t\r]"
 
@@ -37,6 +38,7 @@ def export(
     *,
     k: int | None = None,
     sigma: int | None = None,
+    columns: int = 2,
     overwrite: bool = False,
 ) -> list[Path]:
     """Write a result as files into the folder `out`, and give the files.
@@ -44,9 +46,10 @@ def export(
     Args:
         run: An opened result, its path, or a store for its latest run.
         out: A folder on this machine.
-        formats: Any of csv, parquet, netcdf, geojson, svg and pdf. NetCDF has the whole run.
+        formats: Any of csv, parquet, netcdf, geojson, svg, pdf and png. NetCDF has the whole run.
         k: The K that the others show. By default, the selected one.
         sigma: Likewise.
+        columns: The width of the figures: 1 for 85 mm, or 2 for 180 mm.
         overwrite: Whether to replace an earlier export. Other files are never replaced.
     """
     formats = [each.strip().lower() for each in as_list(formats)]
@@ -54,9 +57,7 @@ def export(
         raise InputError(f"There is no format {some(unknown)}. There are {', '.join(FORMATS)}.")
     if not isinstance(run, xr.DataTree):
         run = _open(run)
-    view = View(k, sigma)
-    for analysis in ANALYSES:
-        analysis.check_view(run, view)
+    view = checked_view(run, k, sigma)
     if "geojson" in formats:
         map_points(DATA.of(run))  # to fail now
     if is_remote(out):
@@ -64,7 +65,7 @@ def export(
     with reaching(folder := locate(out), "write to"):
         folder.mkdir(parents=True, exist_ok=True)
     with writing(folder), tempfile.TemporaryDirectory(dir=folder, prefix=".exporting-") as scratch:
-        _write(without_folders(run), Path(scratch), formats, view)
+        _write(without_folders(run), Path(scratch), formats, view, columns)
         return deliver(sorted(Path(scratch).iterdir()), folder, run, overwrite)
 
 
@@ -75,25 +76,28 @@ def _open(location: Location) -> xr.DataTree:
     return open_stored(location)
 
 
-def _write(run: xr.DataTree, folder: Path, formats: list[str], view: View) -> None:
+def _write(run: xr.DataTree, folder: Path, formats: list[str], view: View, columns: int) -> None:
     if "csv" in formats or "parquet" in formats:
-        for name, table in _tables(run, view):
+        for name, table in tables_of(run, view):
             if "csv" in formats:
-                _write_csv(table, folder / f"{name}.csv")
+                write_csv(table, folder / f"{name}.csv")
             if "parquet" in formats:
                 table.to_parquet(folder / f"{name}.parquet", index=False)
     if "netcdf" in formats:
         _write_netcdf(run, folder / "run.nc")
     if "geojson" in formats:
         _write_geojson(run, view, folder / "plots.geojson")
-    if kinds := {"svg", "pdf"} & set(formats):
+    if kinds := {"svg", "pdf", "png"} & set(formats):
+        from ..display.style import journal  # matplotlib is slow to import
+
         for exhibit in exhibits_of(run, view):
-            figure = exhibit.draw()
+            with journal(columns):
+                figure = exhibit.draw()
             for kind in kinds:
                 figure.savefig(folder / f"{exhibit.name}.{kind}")
 
 
-def _tables(run: xr.DataTree, view: View) -> NamedTables:
+def tables_of(run: xr.DataTree, view: View) -> NamedTables:
     if (data := DATA.find(run)) is not None:
         yield "plots", _plots(run, view)
         yield "counts", _counts(data)
@@ -119,7 +123,7 @@ def _counts(data: xr.Dataset) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _write_csv(table: pd.DataFrame, path: Path) -> None:
+def write_csv(table: pd.DataFrame, path: Path | TextIO) -> None:
     def as_text(labels: pd.Index) -> pd.Index:
         return labels.where(~labels.astype(object).str.match(_FORMULA, na=False), "'" + labels)
 

@@ -42,6 +42,7 @@ class Store:
         self.root, self.remote = locate(location), is_remote(location)
         self.runs, self.shards = self.root / RUNS, self.root / "shards"
         self.drafts, self.live = self.root / "drafts", self.root / "live"
+        self.names = self.root / "names.json"  # that the user gave; runs themselves never alter
 
     @classmethod
     def of_result(cls, location: Location) -> Store:

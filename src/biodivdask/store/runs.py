@@ -19,6 +19,7 @@ from .checksums import CheckedStore, Checksums, write_checksums
 from .folder import CHECKSUMS, RECORD, RUN_PATTERN, Store, is_published
 from .names import with_own_names, with_portable_names
 
+GIVEN_NAMES = "given_names"  # an attribute of an opened run
 FORMAT_VERSION = 1
 _LIBRARIES = [
     "biodivdask",
@@ -151,7 +152,16 @@ def open_published(path: Path) -> xr.DataTree:
         for dim, index in part.indexes.items():
             if part[dim].dtype.kind == "T":  # with NumPy's own strings, idxmax and joins fail
                 part.coords[dim] = index.to_numpy(object)
+    if (names := Store.of_result(path).names).exists():
+        parts["/"].attrs[GIVEN_NAMES] = _as_json(names)
     return xr.DataTree.from_dict({name: with_own_names(part) for name, part in parts.items()})
+
+
+def _as_json(path: Path) -> str:
+    try:
+        return json.dumps(dict(json.loads(path.read_bytes())))
+    except ValueError, TypeError:
+        raise InputError(f"{path} is damaged. Remove it, and give the names again.") from None
 
 
 def published(store: Store, folder: Path | None = None) -> dict[str, Path]:

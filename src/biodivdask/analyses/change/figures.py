@@ -7,14 +7,15 @@ import numpy as np
 import xarray as xr
 from scipy.spatial import KDTree
 
-from ...data.roles import within_180
+from ...data.roles import side_by_side
 from ...display.exhibits import Exhibit, View
 from ...display.maps import map_panels
 from ...display.palette import FAINT
-from ...display.style import Figure, panels, styled
+from ...display.style import Figure, panels, set_titles, styled
 from ...errors import InputError
 from ...store.schema import Run, opened
 from ..communities.figures.colours import colours
+from ..communities.names import community_labels
 from .variables import CHANGE
 
 GRID, FEWEST_NEIGHBOURS, MOST_NEIGHBOURS = 90, 12, 300
@@ -26,50 +27,51 @@ def change_scatter(run: Run) -> Figure:
     run = opened(run, CHANGE)
     change = CHANGE.of(run)
     k, pairs = change.sizes["community"], change.sizes["pair"]
-    figure, axes = panels(
-        k, 5 if k > 8 else 4, 2, sharex=True, sharey=True, width=min(10, 2.4 * k + 0.5)
-    )
-    before, after, moved = (
-        change[n].values for n in ("theta_before", "theta_after", "pair_change")
-    )
+    figure, axes = panels(k, 4, 1.6, sharex=True, sharey=True)
+    before, after = (change[n].values for n in ("theta_before", "theta_after"))
     for row, (panel, colour) in enumerate(zip(axes, colours(run, k), strict=True)):
         look: dict[str, Any] = {
             "alpha": min(1, 0.15 + 100 / max(pairs, 1)),
             "linewidths": 0,
             "rasterized": True,
         }
-        panel.scatter(before[:, row], after[:, row], 8, colour, **look)
+        panel.scatter(before[:, row], after[:, row], 5, colour, **look)
         panel.axline((0, 0), slope=1, color=FAINT, linewidth=0.7)
-        title = f"{row + 1}: {100 * moved[:, row].mean():+.1f} points"
-        panel.set(
-            title=title, xlim=(0, 1), ylim=(0, 1), aspect=1, xticks=[0, 0.5, 1], yticks=[0, 0.5, 1]
-        )
-    figure.supxlabel("Earlier share", fontsize=9)
-    figure.supylabel("Later share", fontsize=9)
+        panel.set(xlim=(0, 1), ylim=(0, 1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    set_titles(axes, community_labels(run, k))
+    figure.supxlabel("Earlier share")
+    figure.supylabel("Later share")
     return figure
 
 
 @styled
 def change_map(run: Run) -> Figure:
     """Change by inverse distance, from the nearest 1% of the pairs: at least 12, at most 300."""
+    run = opened(run, CHANGE)
     change = CHANGE.of(run)
     placed = change.isel(pair=_placed(change))
     if placed.sizes["pair"] < 3:
         raise InputError("A map of change needs the `lat` and `lon` of at least three pairs.")
-    points = np.column_stack([within_180(placed["lon"].values), placed["lat"]])
-    figure, axes = map_panels(change.sizes["community"], *points.T)
+    points = np.column_stack([side_by_side(placed["lon"].values), placed["lat"]])
+    figure, axes = map_panels(community_labels(run, change.sizes["community"]), *points.T)
     lon, lat = np.meshgrid(
         np.linspace(*axes[0].get_xlim(), GRID), np.linspace(*axes[0].get_ylim(), GRID)
     )
     surfaces = _by_inverse_distance(points, 100 * placed["pair_change"].values, lon, lat)
     most = max(np.nanquantile(np.abs(surfaces), 0.995), 0.1)
-    for number, (panel, surface) in enumerate(zip(axes, surfaces, strict=True), 1):
+    for panel, surface in zip(axes, surfaces, strict=True):
         drawn = panel.pcolormesh(
             lon, lat, surface, cmap="BrBG", vmin=-most, vmax=most, rasterized=True
         )
-        panel.set_title(f"Community {number}")
     figure.colorbar(
-        drawn, ax=axes, label="Change (percentage points)", extend="both", shrink=0.6, aspect=30
+        drawn,
+        ax=axes,
+        label="Change (percentage points)",
+        extend="both",
+        location="bottom",
+        fraction=0.1 / figure.get_figheight() * 3,
+        aspect=25,
+        pad=0.02,
     )
     return figure
 
@@ -100,8 +102,8 @@ def gallery(run: xr.DataTree, view: View) -> Iterator[Exhibit]:
     if change["K"] == 1:
         return
     if change.sizes["pair"]:
-        caption = "Each dot is a pair of visits, or a bin. Titles give the mean change."
-        yield Exhibit.of(change_scatter, run, caption)
+        caption = "Each dot is a place that was surveyed twice. Above the line, the share rose."
+        yield Exhibit.of(change_scatter, run, caption).as_detail()
     if _placed(change).sum() >= 3:
-        caption = "Change, smoothed by inverse distance. It has no intervals."
+        caption = "Where the shares changed, smoothed by inverse distance, and without intervals."
         yield Exhibit.of(change_map, run, caption)

@@ -1,62 +1,115 @@
 """Change in the report and the exports."""
 
+import json
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...display.exhibits import View
-from ...display.text import species_names
+from ...display.exhibits import Finding, PageTable, View
+from ...display.text import plain_names
 from ...display.tidy import NamedTables, tidy, tidy_along
-from .summary import (
-    NOT_MEASURED,
-    excludes_zero,
-    measured,
-    missed_loss,
-    species_that_moved,
-    weighting,
-)
+from ...readers.fia.states import state_name
+from ...store.schema import DATA
+from ..communities.names import community_labels
+from .summary import NOT_MEASURED, measured, missed_loss, weighting
 from .variables import CHANGE
 
+MOST_FINDINGS = 3  # of each kind
+BY_CHANCE = 20
 
-def findings(run: xr.DataTree) -> Iterator[str]:
+
+def question(run: xr.DataTree) -> str:
+    settings = json.loads(run.attrs["study"])[CHANGE.name]
+    if "baseline" not in settings:
+        return "How did the communities change between the two surveys?"
+    first, last = settings["baseline"]
+    since = first if first == last else f"{first}\N{EN DASH}{last}"
+    return f"How have the communities changed since {since}?"
+
+
+def findings(run: xr.DataTree, view: View) -> Iterator[Finding]:
     change = CHANGE.of(run)
-    yield from [NOT_MEASURED] if change["K"] == 1 else _of_shares(change)
-    for name in change["region"].values if "amount" in change else ():
-        stems = change.sel(region=name, measure="stems")
-        clear = stems.isel(community=excludes_zero(stems, "relative_change"))
-        moved = species_that_moved(change.sel(region=name))
-        names = [*(f"community {n}" for n in clear["community"].values), *species_names(moved)]
-        changes = [*clear["relative_change"].values, *moved["species_relative_change"].values]
-        listed = [f"{n} {by:+.1%}" for n, by in zip(names, changes, strict=True) if pd.notna(by)]
-        if listed:
-            yield f"On all the remeasured forest of {name}, stems changed: {', '.join(listed)}."
+    yield from [Finding(NOT_MEASURED)] if change["K"] == 1 else _of_shares(run)
+    if "amount" not in change:
+        return
+    for region, label, *ends in _clearest(_rows(run, "relative_change", measure="stems")):
+        yield Finding(f"The number of trees of community {label}{_in(region)} {_moved(ends, '%')}.")
+    species = _rows(run, "species_relative_change", measure="stems")
+    net = change["species_amount_change"].sel(measure="stems").values.ravel()[species.index]
+    for region, label, *ends in _clearest(species, np.abs(net)):
+        yield Finding(f"The number of trees of {label}{_in(region)} {_moved(ends, '%')}.")
 
 
-def _of_shares(change: xr.Dataset) -> Iterator[str]:
-    for name in change["region"].values:
-        region = change.sel(region=name)
-        points = 100 * region["change"].to_series()[excludes_zero(region)]
-        moves = []
-        if len(falls := points[points < 0].sort_values()):
-            moves.append(f"fell for community {_listed(falls)}")
-        if len(rises := points[points > 0].sort_values(ascending=False)):
-            moves.append(f"rose for community {_listed(rises)}")
-        if moves:
-            yield f"In the region {name}, the share, in percentage points, {'; and '.join(moves)}."
-        else:
-            yield f"In the region {name}, no community changed clearly."
+def _of_shares(run: xr.DataTree) -> Iterator[Finding]:
+    change, rows = CHANGE.of(run), _rows(run, "change")
+    losses = (
+        line for name in change["region"].values for line in missed_loss(change.sel(region=name))
+    )
+    doubt = next(losses, "")
+    if not (clear := int(_is_clear(rows).sum())):
+        yield Finding("No community's share changed clearly.", doubt)
+        return
+    if len(rows) >= BY_CHANCE:
+        doubt = doubt or f"About {len(rows) / BY_CHANCE:.0f} would look clear by chance alone."
+    across = f", over {regions} regions" if (regions := change.sizes["region"]) > 1 else ""
+    yield Finding(f"{clear} of {len(rows)} shares changed clearly{across}.", doubt)
+    for region, label, *ends in _clearest(rows):
+        moved = _moved(ends, " percentage points")
+        yield Finding(f"The share of community {label}{_in(region)} {moved}.")
 
 
-def _listed(points: pd.Series) -> str:
-    return ", ".join(f"{number} ({abs(by):.2f})" for number, by in points.items())
+def _rows(run: xr.DataTree, name: str, **where: str) -> pd.DataFrame:
+    """Region, label, estimate and its two ends, in percent; for what a region has."""
+    change = CHANGE.of(run).sel(where)
+    is_species = "species" in change[name].dims
+    labels = plain_names(change) if is_species else community_labels(run, int(change["K"]))
+    regions = [state_name(DATA.of(run), region) for region in change["region"].values]
+    table = pd.MultiIndex.from_product([regions, labels]).to_frame(index=False)
+    for end in "", "_low", "_high":
+        table[end] = 100 * change[name + end].transpose("region", ...).values.ravel()
+    if not is_species and "holding" in change:
+        table = table[change["holding"].values.ravel() > 0]
+    return table.dropna()
 
 
-def trust(run: xr.DataTree) -> Iterator[str]:
+def _is_clear(rows: pd.DataFrame) -> pd.Series:
+    return (rows["_low"] > 0) | (rows["_high"] < 0)
+
+
+def _clearest(rows: pd.DataFrame, size: np.ndarray | None = None) -> np.ndarray:
+    """By how far the interval stays from 0, unless they have a `size`."""
+    nearer_end = rows[["_low", "_high"]].abs().min(axis=1)
+    sizes = nearer_end if size is None else pd.Series(size, rows.index)
+    return rows.loc[sizes[_is_clear(rows)].nlargest(MOST_FINDINGS).index].to_numpy()
+
+
+def _in(region: str) -> str:
+    return "" if region == "all" else f" in {region}"
+
+
+def _moved(ends: list[float], unit: str) -> str:
+    by, low, high = ends
+    least, most = sorted([abs(low), abs(high)])
+    verb = "rose" if by > 0 else "fell"
+    return f"{verb} by {abs(by):.1f}{unit} (95% interval {least:.1f} to {most:.1f})"
+
+
+def page_tables(run: xr.DataTree, view: View) -> Iterator[PageTable]:
     change = CHANGE.of(run)
-    yield "One estimate of change in twenty may look clear by chance alone."
-    for name in change["region"].values:
-        yield from (f"In {name}: {doubt}" for doubt in missed_loss(change.sel(region=name)))
+    if change["K"] == 1:
+        return
+    measures = {"Share, percentage points": _rows(run, "change")}
+    if "amount" in change:
+        measures["Trees, %"] = _rows(run, "relative_change", measure="stems")
+        measures["Basal area, %"] = _rows(run, "relative_change", measure="basal_area")
+    table = measures["Share, percentage points"][[0, 1]].set_axis(["Region", "Community"], axis=1)
+    for heading, rows in measures.items():
+        cells = ["{:+.1f} ({:+.1f} to {:+.1f})".format(*ends) for ends in rows.to_numpy()[:, 2:]]
+        table[heading] = pd.Series(cells, rows.index, str).reindex(table.index, fill_value="-")
+    table = table.drop(columns="Region") if change.sizes["region"] == 1 else table
+    yield PageTable.of("Changes, with 95% intervals", table, "Community")
 
 
 def methods(run: xr.DataTree) -> Iterator[str]:

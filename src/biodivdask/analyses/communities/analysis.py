@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import xarray as xr
 
-from ...display.exhibits import Exhibit, View
+from ...display.exhibits import Exhibit, Explorer, View
 from ..analysis import Analysis
 from . import report
 from .stage import CommunitiesStage
@@ -16,6 +16,12 @@ def _gallery(run: xr.DataTree, view: View) -> Iterator[Exhibit]:
     from .figures.gallery import gallery  # matplotlib is slow to import
 
     return gallery(run, view)
+
+
+def _explorers(run: xr.DataTree, view: View) -> Iterator[Explorer]:
+    from .exploring import explorers  # likewise
+
+    return explorers(run, view)
 
 
 def _listing(run: xr.DataTree) -> tuple[int, ...]:
@@ -31,7 +37,9 @@ ANALYSIS = Analysis(
     columns=dict.fromkeys(["replicates", "min_K", "max_K", "selected_K"], "Int64"),
     listing=_listing,
     findings=report.findings,
-    trust=report.trust,
+    subject="communities",
+    question=lambda _: "What communities are the plots made of?",
+    explorers=_explorers,
     methods=report.methods,
     references=[report.VALLE],
     page_tables=report.page_tables,

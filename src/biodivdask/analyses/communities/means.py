@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...data.dataset import sparse_counts
 from ...data.roles import place_numbers, roles_of
-from ...data.variables import plot_column
+from ...data.variables import in_one_spelling, plot_column
 from ...errors import InputError
 from ...methods.regression.means import group_means
 from ...store.schema import DATA, Run, opened
@@ -26,7 +26,7 @@ def communities_by(run: Run, variable: str | Sequence[str], k: int | None = None
     names = [variable] if isinstance(variable, str) else list(variable)
     if not names:
         raise InputError("Name at least one variable.")
-    categories = [plot_column(DATA.of(run), name) for name in names]
+    categories = [_in_one_spelling(plot_column(DATA.of(run), name)) for name in names]
     grouped = categories[0].groupby(categories, dropna=False)
     plots = grouped.size().rename("plots")
     tables = [
@@ -36,6 +36,10 @@ def communities_by(run: Run, variable: str | Sequence[str], k: int | None = None
         )
     ]
     return pd.concat([plots, *tables], axis=1)
+
+
+def _in_one_spelling(column: pd.Series) -> pd.Series:
+    return column if column.dtype.kind in "biufM" else in_one_spelling(column.astype(str))
 
 
 def mean_shares(run: Run, group: np.ndarray, k: int | None) -> tuple[np.ndarray, ...]:

@@ -1,26 +1,87 @@
-"""What the communities are called."""
+"""What the communities are called: by their species, or as the user has named them."""
+
+import json
+from collections import Counter
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 
-from ...display.text import printable
-from ...store.schema import Run
+from ...display.text import plain_names, printable
+from ...errors import InputError
+from ...locations import Location
+from ...methods.mixture.align import SAME, partners_of
+from ...store.folder import Store
+from ...store.runs import GIVEN_NAMES, open_stored
+from ...store.schema import Run, holding, opened
 from .queries import best_fit
 from .variables import COMMUNITIES
 
 SECOND = 0.2  # of the leading species' share, for another to be named beside it
+LEAST_KEPT = 1e-4  # a species' share, in the composition that a given name is kept with
+LONGEST_NAME = 80
 
 
-def community_names(run: Run, k: int) -> list[str]:
-    """Their numbers and leading species. The result of another analysis alone has only numbers."""
+def community_names(run: Run, k: int | None = None) -> list[str]:
+    """For each community: the name that you gave it, or else its leading species."""
+    run = opened(run, COMMUNITIES)
+    best = best_fit(run, k)
+    phi, species = best["phi"].values.astype(float), plain_names(best)
+    order = np.argsort(-phi, axis=1, kind="stable")
+    leading = [
+        [s for s in own[:2] if row[s] >= SECOND * row.max()]
+        for row, own in zip(phi, order, strict=True)
+    ]
+    repeated = Counter(map(frozenset, leading))
+    distinctive = phi**2 / np.maximum(best["share"].values @ phi, 1e-300)
+    for own, row in zip(leading, distinctive, strict=True):
+        if repeated[frozenset(own)] > 1:
+            own += [s for s in np.argsort(-row, kind="stable")[:3] if s not in own][:1]
+    names = [" - ".join(species[s] for s in own) for own in leading]
+    for place, name in given_names(run, best).items():
+        names[place] = printable(name)
+    return names
+
+
+def community_labels(run: Run, k: int) -> list[str]:
+    """Such as "3 (tamarack - black spruce)". The lone result of another analysis has numbers."""
     if COMMUNITIES.find(run) is None:
         return [str(number) for number in range(1, k + 1)]
-    best = best_fit(run, k)
-    species = best["species"].values.tolist()
-    if "common_name" in best.coords:
-        species = [a or b for a, b in zip(best["common_name"].values, species, strict=True)]
-    names = []
-    for number, phi in enumerate(best["phi"].values, 1):
-        leading = np.argsort(-phi, kind="stable")[:2]
-        named = (printable(species[s]) for s in leading if phi[s] >= SECOND * phi.max())
-        names.append(f"{number} ({' - '.join(named)})")
-    return names
+    return [f"{number} ({name})" for number, name in enumerate(community_names(run, k), 1)]
+
+
+def given_names(run: xr.DataTree | xr.Dataset, best: xr.Dataset) -> dict[int, str]:
+    """By place: each name goes to the community that is most like the one that was named."""
+    if not (known := json.loads(run.attrs.get(GIVEN_NAMES, "{}"))):
+        return {}
+    table = pd.DataFrame(known).T.reindex(columns=best["species"].values).fillna(0)
+    rows, partners, _ = partners_of(table.to_numpy(float), best["phi"].values, SAME)
+    return dict(zip(partners, table.index[rows], strict=True))
+
+
+def name_community(
+    store: Location, community: int, name: str, *, run: str | None = None, k: int | None = None
+) -> None:
+    """Name a community, in every run of the store that has one like it.
+
+    Args:
+        store: A folder or s3:// address.
+        community: Its number.
+        name: What to call it. An empty one takes its name back.
+        run: The id of the run in which it has that number. By default, the latest.
+        k: The K at which it does. By default, the selected one.
+    """
+    found = open_stored(store, run, suits=holding(COMMUNITIES))
+    best, name = best_fit(found, k), name.strip()
+    if community not in best["community"].values:
+        raise InputError(f"There are communities 1 to {best.sizes['community']}, not {community}.")
+    if len(name) > LONGEST_NAME:
+        raise InputError(f"A name can have {LONGEST_NAME} characters.")
+    known = json.loads(found.attrs.get(GIVEN_NAMES, "{}"))
+    known.pop(given_names(found, best).get(community - 1), None)
+    if name:
+        phi = best["phi"].sel(community=community).to_series().astype(float)
+        known[name] = phi[phi >= min(LEAST_KEPT, phi.max())].round(6).to_dict()
+    folder = Store.of_result(store)
+    with folder.drafting(folder.names) as draft:
+        draft.write_text(json.dumps(known, indent=1))

@@ -8,15 +8,16 @@ import pandas as pd
 import xarray as xr
 
 from ...data.dataset import size_of
-from ...display.exhibits import PageCell, PageTable, Reference, View
-from ...display.text import species_names
+from ...display.exhibits import Finding, PageCell, PageTable, Reference, View
+from ...display.text import counted, plain_names
 from ...display.tidy import NamedTables, tidy
+from ...errors import first_few
 from ...methods.mixture.clumps.replicate import FOLDS
+from .names import community_labels, community_names
 from .queries import (
     best_fit,
     community_species,
     has_intervals,
-    lasting_names,
     model_of,
     posterior_at,
     share_columns,
@@ -25,16 +26,15 @@ from .settings import PAPER
 from .summary import (
     LEAST_NAMED,
     check_of_fit,
-    doubts_of_chains,
-    doubts_of_k,
     found_by,
     leading_species,
+    unmixed_shares,
 )
 from .variables import CHECKED, COMMUNITIES, POSTERIOR
 from .words import words_of
 
 SCORES = ("log_likelihood", "aic", "heldout", "converged", "heldout_shortfall", "heldout_error")
-STABLE = 0.9  # agreement between restarts
+UNMIXED = 0.1  # of the shares; a few are usual
 VALLE = Reference(
     "Valle et al. (2014). Decomposing biodiversity data using the Latent Dirichlet Allocation "
     "model, a probabilistic multivariate statistical method.",
@@ -43,41 +43,68 @@ VALLE = Reference(
 )
 
 
-def findings(run: xr.DataTree) -> Iterator[str]:
-    best = best_fit(run)
-    k, largest = best.sizes["community"], int(best["share"].argmax("community"))
-    how = "are best described by" if COMMUNITIES.of(run).sizes["K"] > 1 else "were fitted with"
+def findings(run: xr.DataTree, view: View) -> Iterator[Finding]:
+    best, fits = best_fit(run, view.k), COMMUNITIES.of(run)
+    k, selected = best.sizes["community"], int(fits["selected_K"])
+    is_chosen = fits.sizes["K"] > 1 and k == selected
+    how = "are best described by" if is_chosen else "were fitted with"
     noun = "community" if k == 1 else "communities"
-    yield (
-        f"The {size_of(best)} {how} {k} component {noun}. The largest, "
-        f"number {largest + 1}, holds {best['share'].values[largest]:.0%} of the "
-        f"{words_of(best).whole}: "
-        f"{leading_species(species_names(best), best['phi'].values[largest], 3)}."
+    mixing = ", and each plot is a mixture of them" if k > 1 else ""
+    yield Finding(f"The {size_of(best)} {how} {k} {noun}{mixing}.", _doubt_of_k(fits, k))
+    labels, shares = community_labels(run, k), best["share"].values
+    largest = int(shares.argmax())
+    yield Finding(
+        f"The largest is community {labels[largest]}, which holds {shares[largest]:.0%} of the "
+        f"{words_of(best).whole}. Its leading species are {_with_intervals(best, largest)}.",
+        _doubt_of_intervals(run, best),
     )
+    if k > 1 and (replicates := fits.sizes["replicate"]) > 1:
+        is_rare = best["found"].values <= replicates / 2
+        doubt = ""
+        if rare := [label for label, own in zip(labels, is_rare, strict=True) if own]:
+            doubt = f"Other fits divide these differently: {first_few(rare, 3)}."
+        some = f"{k - len(rare)} of the {k} communities are" if rare else "Each community is"
+        yield Finding(f"{some} found by most of {replicates} independent fits.", doubt)
 
 
-def trust(run: xr.DataTree) -> Iterator[str]:
-    """With the same doubts as the printed summary."""
-    best = best_fit(run)
-    yield from doubts_of_k(COMMUNITIES.of(run))
-    yield _repeatability(float(best["stability"]))
-    posterior = posterior_at(run, best.sizes["community"])
-    if posterior is None:
-        yield "These communities have no intervals."
-        return
-    yield from doubts_of_chains(posterior)
-    yield from check_of_fit(posterior)
+def _with_intervals(best: xr.Dataset, row: int) -> str:
+    names, phi = plain_names(best), best["phi"].values[row]
+    listed: list[str] = []
+    for s in np.argsort(-phi, kind="stable")[:3]:
+        ends = ""
+        if has_intervals(best):
+            low, high = (best[end].values[row, s] for end in ("phi_low", "phi_high"))
+            ends = f"{', ' if listed else ', 95% interval '}{100 * low:.0f} to {high:.0%}"
+        if not listed or phi[s] > LEAST_NAMED:
+            listed.append(f"{names[s]} ({phi[s]:.0%}{ends})")
+    return ", ".join(listed)
+
+
+def _doubt_of_k(fits: xr.Dataset, k: int) -> str:
+    tried, selected = fits["K"].values, int(fits["selected_K"])
+    if len(tried) == 1:
+        return "That number was given, and no other was tried."
+    if k != selected:
+        return f"The data favour {selected} communities."
+    if k == tried[-1] < min(fits.sizes["plot"], fits.sizes["species"]):
+        return "No larger number was tried, so there may be more."
+    return "No smaller number was tried, so there may be fewer." if 1 < k == tried[0] else ""
+
+
+def _doubt_of_intervals(run: xr.DataTree, best: xr.Dataset) -> str:
+    if (posterior := posterior_at(run, best.sizes["community"])) is None:
+        return ""
     if model_of(best) == PAPER:
-        yield "Where individuals clump within plots, this model's intervals are too narrow."
-
-
-def _repeatability(stability: float) -> str:
-    if np.isnan(stability):
-        return "There was one restart, so nothing shows whether the fit is repeatable."
-    agreement = f"Independent restarts agree to {stability:.2f} out of 1"
-    if stability >= STABLE:
-        return f"{agreement}, so the communities are repeatable."
-    return f"{agreement}, so some communities depend on the start."
+        return "Where individuals clump within plots, this model's intervals are too narrow."
+    if posterior["pooled_chains"] < posterior["chains"]:
+        return "Another set of communities fits about as well, and the intervals do not cover it."
+    unmixed, common = unmixed_shares(posterior)
+    if unmixed > UNMIXED * common:
+        return (
+            f"The sampler had not settled for {unmixed / common:.0%} of the species' shares, so "
+            "intervals may be too narrow."
+        )
+    return ""
 
 
 def methods(run: xr.DataTree) -> Iterator[str]:
@@ -98,7 +125,7 @@ def methods(run: xr.DataTree) -> Iterator[str]:
     chosen = f", and K was chosen {choice}" if len(ks) > 1 else ""
     yield (
         "Component communities were fitted by latent Dirichlet allocation (Valle et al. 2014), "
-        f"by {how} at K = {tried} with {sweep['replicates']} restarts (seed "
+        f"by {how} at K = {tried} with {counted(sweep['replicates'], 'restart')} (seed "
         f"{sweep['seed']}){chosen}. {words_of(fits).method}"
     )
     if POSTERIOR.find(run) is not None:
@@ -106,23 +133,27 @@ def methods(run: xr.DataTree) -> Iterator[str]:
             f"95% intervals came from Gibbs sampling with {sweep['prior']} Dirichlet priors, and "
             "the shares given at a sampled K are posterior means."
         )
+        if (posterior := posterior_at(run, int(fits["selected_K"]))) is not None:
+            chains, sweeps = int(posterior["pooled_chains"]), int(posterior["sweeps"])
+            yield f"At the selected K, they rest on {counted(chains, 'chain')} of up to {sweeps:,} sweeps."
+            yield from check_of_fit(posterior)
 
 
-def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
+def page_tables(run: xr.DataTree, view: View) -> Iterator[PageTable]:
     from .figures.colours import colours  # matplotlib is slow to import
 
-    best, lasting = best_fit(run), lasting_names(run)
-    names, phi = species_names(best), best["phi"].values
+    best = best_fit(run, view.k)
+    names, phi = plain_names(best), best["phi"].values
     named = dict(zip(best["species"].values, names, strict=True))
-    distinctive = community_species(run, top=3, by="distinctive").reset_index()
+    distinctive = community_species(run, view.k, top=3, by="distinctive").reset_index()
     distinctive = distinctive[distinctive["phi"] > LEAST_NAMED]
     rows, found = [], found_by(best, COMMUNITIES.of(run).sizes["replicate"])
+    labels = community_labels(run, len(phi))
     for row, colour in enumerate(colours(run, len(phi))):
         own = distinctive["species"][distinctive["community"] == row + 1]
-        label = f"{row + 1} ({lasting[row]})" if lasting else str(row + 1)
         rows.append(
             [
-                PageCell(label, brief=True, swatch=colour),
+                PageCell(labels[row], swatch=colour),
                 PageCell(f"{best['share'].values[row]:.1%}", brief=True),
                 PageCell(found[row], brief=True),
                 PageCell(leading_species(names, phi[row])),
@@ -131,8 +162,8 @@ def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
         )
     header = [
         "Community",
-        words_of(best).column,
-        "Found by",
+        f"Share of {words_of(best).whole}",
+        "Fits that find it",
         "Dominant species",
         "Distinctive species",
     ]
@@ -154,7 +185,7 @@ def tables(run: xr.DataTree, view: View) -> NamedTables:
         best = best.drop_vars("replicate")
     fits = COMMUNITIES.of(run)
     yield "fits", tidy(fits[[name for name in SCORES if name in fits]])
-    yield "communities", tidy(best[["share", "found"]])
+    yield "communities", tidy(best[["share", "found"]]).assign(name=community_names(run, view.k))
     for name in "theta", "phi":
         columns = [name, f"{name}_low", f"{name}_high"] if has_intervals(best) else [name]
         yield name, tidy(best[columns])

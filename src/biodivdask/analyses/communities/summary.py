@@ -6,10 +6,11 @@ import numpy as np
 import xarray as xr
 
 from ...data.dataset import size_of
-from ...display.text import species_names, text_table
+from ...display.text import printable, species_names, text_table
 from ...methods.mixture.align import FOUND
 from ...methods.mixture.clumps.choice import MANY, WORTHWHILE
 from ...methods.mixture.posterior.pooling import COMMON, MOST_RHAT
+from .names import given_names
 from .queries import best_fit, has_intervals, model_of
 from .settings import PAPER
 from .variables import COMMUNITIES, POSTERIOR
@@ -35,7 +36,7 @@ def summary(run: xr.DataTree) -> Iterator[str]:
         yield _table_by_heldout(fits)
         chosen = f"K = {k} is the smallest that predicts held-out plots as well as the best."
     yield "\n".join([chosen, *doubts_of_k(fits)] if fits.sizes["K"] > 1 else doubts_of_k(fits))
-    yield _communities(best, fits.sizes["replicate"])
+    yield _communities(best, fits.sizes["replicate"], given_names(run, best))
     if (posterior := POSTERIOR.find(run)) is not None:
         yield _intervals(posterior)
         if k in posterior["K"].values:
@@ -99,14 +100,16 @@ def doubts_of_k(fits: xr.Dataset) -> Iterator[str]:
         yield "The best fit at this K had not converged, so its AIC may be too high."
 
 
-def _communities(best: xr.Dataset, replicates: int) -> str:
+def _communities(best: xr.Dataset, replicates: int, given: dict[int, str]) -> str:
     names, found = species_names(best), found_by(best, replicates)
     lines = [
         f"Communities at K = {best['K'].item()} ({estimate_in_words(best)}), with their share of "
         f"all {words_of(best).whole}, the replicates that find them, and their leading species:"
     ]
     for row, (share, phi) in enumerate(zip(best["share"].values, best["phi"].values, strict=True)):
-        lines.append(f"{row + 1:>3} {share:>6.1%} {found[row]:>6}  {leading_species(names, phi)}")
+        name = f"{printable(given[row])}: " if row in given else ""
+        species = leading_species(names, phi)
+        lines.append(f"{row + 1:>3} {share:>6.1%} {found[row]:>6}  {name}{species}")
     return "\n".join(lines)
 
 
@@ -164,8 +167,14 @@ def _diagnostics(posterior: xr.Dataset) -> tuple[xr.DataArray, xr.DataArray, xr.
     return common, posterior["rhat"].where(common), posterior["ess"].where(common)
 
 
+def unmixed_shares(at_k: xr.Dataset) -> tuple[int, int]:
+    """How many, and of how many common ones."""
+    common, rhat, ess = _diagnostics(at_k)
+    return int(((rhat > MOST_RHAT) | (ess < LEAST_ESS)).sum()), int(common.sum())
+
+
 def doubts_of_chains(at_k: xr.Dataset) -> Iterator[str]:
-    k, (common, rhat, ess) = at_k["K"].item(), _diagnostics(at_k)
+    k, (unmixed, common) = at_k["K"].item(), unmixed_shares(at_k)
     if at_k["pooled_chains"] < at_k["chains"]:
         yield (
             f"At K = {k}, some chains sit in other solutions. They were left out, and the "
@@ -176,9 +185,9 @@ def doubts_of_chains(at_k: xr.Dataset) -> Iterator[str]:
             f"At K = {k}, the chains settled away from the best replicate in community "
             f"{', '.join(map(str, moved))}, so fewer replicates may find it than is said."
         )
-    if unmixed := int(((rhat > MOST_RHAT) | (ess < LEAST_ESS)).sum()):
+    if unmixed:
         yield (
-            f"At K = {k}, the chains have not mixed for {unmixed} of {int(common.sum())} shares, "
+            f"At K = {k}, the chains have not mixed for {unmixed} of {common} shares, "
             "so intervals may be too narrow. More --sweeps may help."
         )
 

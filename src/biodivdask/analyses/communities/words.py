@@ -10,7 +10,6 @@ from .queries import model_of
 class Words(NamedTuple):
     model: str  # for the summary
     whole: str  # that shares are of
-    column: str
     method: str  # how a plot's data comes about
 
 
@@ -19,25 +18,21 @@ WORDS = {
     "clumped": Words(
         "counts of individuals that come in clumps",
         "individuals",
-        "Individuals",
         f"{_CLUMPS}each clump a logarithmic number of individuals, with a mean for each species.",
     ),
     "presence": Words(
         "a species is seen if the plot holds a clump of it",
         "clumps",
-        "Clumps",
         f"{_CLUMPS}a species was recorded as present if it had any.",
     ),
     "amounts": Words(
         "cover, biomass or the like, in clumps",
         "abundance",
-        "Abundance",
         f"{_CLUMPS}each clump a gamma-distributed amount, with a mean for each species.",
     ),
     "independent": Words(
         "each individual is an independent draw, as in Valle et al. (2014)",
         "individuals",
-        "Individuals",
         "Each individual was taken for an independent draw.",
     ),
 }

@@ -7,6 +7,7 @@ import xarray as xr
 from ...display.exhibits import Exhibit, View
 from ...display.tidy import NamedTables, tidy_along
 from ..analysis import Analysis
+from . import report
 from .stage import CubeStage
 from .summary import summary
 from .variables import CUBE
@@ -23,5 +24,13 @@ def _tables(run: xr.DataTree, view: View) -> NamedTables:
 
 
 ANALYSIS = Analysis(
-    name=CUBE.name, stage=CubeStage, summary=summary, gallery=_gallery, tables=_tables
+    name=CUBE.name,
+    stage=CubeStage,
+    summary=summary,
+    question=report.question,
+    findings=report.findings,
+    methods=report.methods,
+    page_tables=report.page_tables,
+    gallery=_gallery,
+    tables=_tables,
 )

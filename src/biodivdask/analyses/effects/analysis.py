@@ -21,6 +21,7 @@ ANALYSIS = Analysis(
     name=EFFECTS.name,
     stage=EffectsStage,
     summary=words.summary,
+    question=words.question,
     findings=words.findings,
     methods=words.methods,
     page_tables=words.page_tables,

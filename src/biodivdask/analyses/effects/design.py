@@ -14,12 +14,11 @@ from ...errors import InputError, some
 from .formula import Formula, alias
 
 MOST_LEVELS, MOST_COLUMNS, SPARE_PLOTS = 100, 300, 3
-MOST_AVERAGED = 1000  # plots, over which an effect is averaged where it differs between them
+MOST_AVERAGED = 10_000  # plots, over which an effect is averaged where it differs between them
 POINTS = 21  # of a curve
-MONTHS = ("January", "April", "July", "October")  # that begin the quarters
-NUDGE = 1e-4  # standard deviations, for a slope
+CELLS_AT_ONCE = 10**7  # of the design
 
-type Weighted = list[tuple[dict[str, Any], Any]]  # values to set, and the weight of the result
+type Weighted = list[tuple[dict[str, Any], int]]  # values to set, and the weight of the result
 
 
 class Term(NamedTuple):
@@ -41,7 +40,7 @@ class Design:
     def __init__(self, formula: Formula, table: pd.DataFrame, reference: Mapping[str, str]) -> None:
         self.formula, self.levels = formula, {}
         self._periods = {each.name: each.period for each in formula.covariates if each.period}
-        self._dated = {name for name, column in table.items() if column.dtype.kind == "M"}
+        self.dated = {name for name, column in table.items() if column.dtype.kind == "M"}
         for covariate in formula.covariates:
             name, column = covariate.name, table[covariate.name]
             if column.nunique() < 2:
@@ -53,6 +52,8 @@ class Design:
                 f"--reference names {some(unused)}, which is no category of the model."
             )
         self.table = self.coded(table)
+        some_plots = np.random.default_rng(0).permutation(len(table))[:MOST_AVERAGED]
+        self._usual = self.table.iloc[np.sort(some_plots)]
         self._spec, raw = self._first_matrix()
         self._centre, self._scale = raw.mean(axis=0), raw.std(axis=0)
         self._centre[0], self._scale[self._scale == 0] = 0, 1
@@ -63,7 +64,6 @@ class Design:
             for _ in columns
         ]
         self._require_estimable()
-        self._usual = self.table.iloc[:: len(table) // MOST_AVERAGED + 1]
 
     def coded(self, table: pd.DataFrame) -> pd.DataFrame:
         """Dates become years, and labels categories. A label that no plot has becomes NaN."""
@@ -95,14 +95,16 @@ class Design:
         frame = coded.set_axis(list(map(alias, range(coded.shape[1]))), axis=1)
         with warnings.catch_warnings(action="ignore"):  # what is not finite is refused by name
             options = {"na_action": "ignore", "output": "numpy"}
-            return spec.get_model_matrix(frame, context={"cycle": _cycle}, **options)
+            return spec.get_model_matrix(
+                frame, context={"cycle": _cycle, "sqrt": np.sqrt}, **options
+            )
 
     def _first_matrix(self) -> tuple[Any, np.ndarray]:
         import formulaic  # slow to import
 
         try:
             spec = formulaic.Formula(self.formula.text)
-            few = self._evaluated(spec, self.table.iloc[:: len(self.table) // MOST_AVERAGED + 1])
+            few = self._evaluated(spec, self._usual[:1000])
             most = min(MOST_COLUMNS, len(self.table) - SPARE_PLOTS)
             matrix = few if few.shape[1] > most else self._evaluated(spec, self.table)
         except formulaic.errors.FormulaicError as error:
@@ -171,38 +173,47 @@ class Design:
                 for level in others
             ]
         if period := self._periods.get(name):
-            quarters = np.arange(4) * period / 4
-            is_year = name in self._dated and period == 1
-            first, *others = MONTHS if is_year else [f"{each:g}" for each in quarters]
+            start, *later = self._sampled_cycle(name, 4)
+            is_year = name in self.dated and period == 1
+            first, *others = [_day(at) if is_year else f"{at:.3g}" for at in (start, *later)]
             return [
-                (Term(f"{name}={label}", name, first), [({name: value}, 1), ({name: 0.0}, -1)])
-                for label, value in zip(others, quarters[1:], strict=True)
+                (Term(f"{name}={label}", name, first), [({name: value}, 1), ({name: start}, -1)])
+                for label, value in zip(others, later, strict=True)
             ]
+        # About the mean, but among the plots: a slope would be ruled by the extremes of a curve.
         values, step = self.table[name], self.table[name].std()
-        up, down = (
-            (self._usual[name] + nudge * step).clip(values.min(), values.max())
-            for nudge in (NUDGE, -NUDGE)
-        )
-        weight = (step / (up - down)).to_numpy()[:, None]
-        return [(Term(name, name, step=step), [({name: up}, weight), ({name: down}, -weight)])]
+        low = min(max(values.mean() - step / 2, values.quantile(0.05)), values.max() - step)
+        high = min(low + step, values.max())
+        return [(Term(name, name, step=step), [({name: high}, 1), ({name: low}, -1)])]
+
+    def _sampled_cycle(self, name: str, count: int) -> np.ndarray:
+        """Evenly around it; or from the first point to the last, if a long part has no plots."""
+        seen, period = np.unique(self.table[name]), self._periods[name]
+        gaps = np.diff(seen, append=seen[0] + period)
+        if gaps.max() <= period / 3:
+            return np.arange(count) * period / count
+        start = np.roll(seen, -1)[gaps.argmax()]
+        return np.linspace(start, start + period - gaps.max(), count) % period
 
     def points(self) -> Iterator[tuple[Point, np.ndarray]]:
         """With the contrast of all plots at that value, against the plots as they are."""
+        at_once = CELLS_AT_ONCE // (len(self._usual) * self.matrix.shape[1])
         as_they_are = self.rows(self._usual).mean(axis=0)
         for name in self.formula.names:
             if name in self.levels:
                 points = [Point(name, np.nan, level) for level in self.levels[name]]
             else:
                 values = np.linspace(self.table[name].min(), self.table[name].max(), POINTS)
+                if name in self._periods:
+                    values = np.sort(self._sampled_cycle(name, POINTS))
                 points = [Point(name, value, "") for value in values]
-            for some_points in batched(points, POINTS, strict=False):
+            for some_points in batched(points, at_once, strict=False):
                 rows = self._rows_with([{name: own.label or own.value} for own in some_points])
                 yield from zip(some_points, rows.mean(axis=1) - as_they_are, strict=True)
 
     def _mean_row(self, weighted: Weighted) -> np.ndarray:
         changes, weights = zip(*weighted, strict=True)
-        by_plot = map(np.multiply, self._rows_with(changes), weights, strict=True)
-        return np.sum(list(by_plot), axis=0).mean(axis=0)
+        return np.array(weights) @ self._rows_with(changes).mean(axis=1)
 
     def _rows_with(self, changes: Sequence[dict[str, Any]]) -> np.ndarray:
         """By change, plot and column."""
@@ -220,6 +231,11 @@ def covariates_of(plots: xr.Dataset, formula: Formula) -> pd.DataFrame:
         raise InputError(f"The model names a column twice in {some(formula.names)}.")
     named = zip(formula.names, map(as_variable, columns), strict=True)
     return pd.DataFrame(dict(named), plots["plot"].values)
+
+
+def _day(of_year: float) -> str:
+    day = pd.Timestamp("2001-01-01") + pd.Timedelta(days=int(365 * of_year))
+    return day.month_name() if of_year % 0.25 == 0 else f"{day.day} {day.month_name()}"
 
 
 def _cycle(values: pd.Series, period: float) -> dict[str, pd.Series]:

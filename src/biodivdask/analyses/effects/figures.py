@@ -8,16 +8,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from ...display.exhibits import Exhibit, View
-from ...display.maps import map_panels
+from ...display.maps import map_panels, share_scale
 from ...display.palette import FAINT, shades
-from ...display.style import Figure, panels, short, styled
+from ...display.style import LINE, Figure, across, panels, set_titles, short, styled, wrapped
 from ...errors import InputError
 from ...store.schema import Run, opened
-from ..communities.figures.colours import colours
-from ..communities.names import community_names
+from ..communities.figures.colours import add_legend, colours
+from ..communities.names import community_labels
 from .variables import EFFECTS
 from .words import term_in_words
 
@@ -36,16 +35,20 @@ def effects(run: Run) -> Figure:
     run = opened(run, EFFECTS)
     found = _with(run, "effect", "effects of covariates").isel(term=slice(MOST_PANELS))
     k = int(found["K"])
-    figure, axes = panels(found.sizes["term"], 3, 0.2 * k + 0.5, sharex=True, sharey=True)
+    labels = [wrapped(label, 0.55 / across(2)) for label in community_labels(run, k)]
+    height = LINE * k * (1.1 + max(label.count("\n") for label in labels)) + 0.3
+    figure, axes = panels(found.sizes["term"], 3, height, sharex=True, sharey=True)
     for number, panel in enumerate(axes):
         term = found.isel(term=number)
         mean, low, high = (100 * term[f"effect{end}"].values for end in ("", "_low", "_high"))
         panel.axvline(0, color=FAINT, linewidth=0.7)
         panel.hlines(range(k), low, high, colors=colours(run, k))
         panel.scatter(mean, range(k), 18, colours(run, k), zorder=3)
-        panel.set(title=short(term_in_words(term), 40), ylim=(k - 0.5, -0.5))
-    axes[0].set_yticks(range(k), [short(name, 44) for name in community_names(run, k)])
-    figure.supxlabel("Change in share (percentage points)", fontsize=9)
+        panel.set_ylim(k - 0.5, -0.5)
+        panel.locator_params("x", nbins=4)
+    axes[0].set_yticks(range(k), labels)
+    set_titles(axes, [term_in_words(found.isel(term=n)) for n in range(len(axes))], 0.5)
+    figure.supxlabel("Change in share (percentage points)")
     return figure
 
 
@@ -55,16 +58,16 @@ def curves(run: Run) -> Figure:
     run = opened(run, EFFECTS)
     found = _with(run, "curve", "effects of covariates")
     k, covariates = int(found["K"]), pd.unique(found["point_covariate"].values.astype(object))
-    figure, axes = panels(min(len(covariates), MOST_PANELS), 3, 2.6 + 0.04 * k, sharey=True)
+    figure, axes = panels(min(len(covariates), MOST_PANELS), 3, 1.9, sharey=True)
+    words = dict(zip(found["term_covariate"].values, found["term_words"].values, strict=True))
     for covariate, panel in zip(covariates, axes, strict=False):
         points = found.isel(point=(found["point_covariate"] == covariate).values)
         for column, colour in enumerate(colours(run, k)):
             _curve(panel, points.isel(community=column), colour, (column + 0.5) / k - 0.5)
-        panel.set(xlabel=short(covariate, 40), ylim=(0, None))
-    lines = [Line2D([], [], color=colour) for colour in colours(run, k)]
-    names = [short(name, 44) for name in community_names(run, k)]
-    figure.legend(lines, names, loc="outside lower center", ncols=3)
-    figure.supylabel("Mean share", fontsize=9)
+        panel.set_xlabel(wrapped(words[covariate], 0.8 / across(3)))
+    axes[0].set_ylim(0, None)
+    add_legend(figure, run, k)
+    figure.supylabel("Mean share")
     return figure
 
 
@@ -74,11 +77,12 @@ def _curve(panel: Axes, points: xr.Dataset, colour: str, offset: float) -> None:
     if np.isfinite(values).all():
         panel.fill_between(values, low, high, color=colour, alpha=0.2, linewidth=0)
         panel.plot(values, mean, color=colour)
+        panel.locator_params("x", nbins=4)
         return
     at, labels = np.arange(len(mean)), [short(each, 16) for each in points["point_label"].values]
     panel.vlines(at + 0.6 * offset, low, high, color=colour, linewidth=1)
     panel.plot(at + 0.6 * offset, mean, "o", color=colour, markersize=4)
-    panel.set_xticks(at, labels, rotation=90 if len("".join(labels)) > 30 else 0)
+    panel.set_xticks(at, labels, rotation=90 if len("".join(labels)) > 18 else 0)
 
 
 @styled
@@ -91,22 +95,18 @@ def predicted_map(run: Run, uncertainty: bool = False) -> Figure:
     table = table[np.isfinite(table.index.to_frame()).all(axis=1)]
     y, x = table.index.to_frame().to_numpy().T
     k, on_earth = int(found["K"]), json.loads(found.attrs["axes"])["in_degrees"]
-    figure, axes = map_panels(k, x, y, on_earth)
+    figure, axes = map_panels(community_labels(run, k), x, y, on_earth)
+    drawn: list[Any] = []
     is_regular = table.index.is_unique and len(set(x)) * len(set(y)) <= 4 * len(table)
-    own = zip(axes, colours(run, k), community_names(run, k), strict=True)
-    for column, (panel, colour, name) in enumerate(own):
-        top = max(np.ceil(10 * np.nan_to_num(table[column].max()) - 1e-6), 1) / 10
-        look: dict[str, Any] = {"cmap": shades(colour), "vmin": 0, "vmax": top, "rasterized": True}
+    for column, (panel, colour) in enumerate(zip(axes, colours(run, k), strict=True)):
+        look: dict[str, Any] = {"cmap": shades(colour), "rasterized": True}
         if is_regular:
             cells = table[column].unstack()
-            drawn: Any = panel.pcolormesh(cells.columns, cells.index, cells, **look)
+            drawn.append(panel.pcolormesh(cells.columns, cells.index, cells, **look))
         else:
-            size = np.clip(30_000 / len(x) / np.sqrt(max(k, 4)), 1, 40)
-            drawn = panel.scatter(x, y, size, table[column], linewidths=0, **look)
-        panel.set_title(short(name, 30 if k > 6 else 44))
-        inset = panel.inset_axes((1.02, 0.1, 0.035, 0.8))
-        figure.colorbar(drawn, inset, ticks=[0, top], format="%g")
-        inset.tick_params(labelsize=7, length=0)
+            size = np.clip(15_000 / len(x) / np.sqrt(max(k, 4)), 1, 25)
+            drawn.append(panel.scatter(x, y, size, table[column], linewidths=0, **look))
+    share_scale(drawn, "Width of the 95% interval" if uncertainty else "Predicted share")
     return figure
 
 

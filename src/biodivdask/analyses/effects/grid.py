@@ -53,13 +53,13 @@ def given(
         covered, points = np.isfinite(xy).all(axis=1), own.straight(xy)
         covered[covered] = is_near(own.straight(plots), points[covered])
     if xy.size and set(lacking) >= set(names) - set(coordinates[:2] if coordinates else ()):
+        _require_some(covered)
         return Grid(xy, covered, np.ones((covered.sum(), 1)), points[covered])
     if lacking or not names:
         wanted = lacking or (coordinates[:2] if coordinates else ())
         raise InputError(f"The table of --grid lacks {some(wanted, 20)}.")
     coded = design.coded(covariates_of(places, design.formula))
-    if not (covered := covered & design.covers(coded)).any():
-        raise InputError("No place of --grid lies among the plots. Check its units and spellings.")
+    _require_some(covered := covered & design.covers(coded))
     rows = design.rows(coded[covered].reset_index(drop=True))
     covered[covered] = within = is_within(design.matrix, rows)
     return Grid(xy, covered, rows[within], points[covered])
@@ -72,6 +72,11 @@ def _as_named_in(places: xr.Dataset, coordinates: Coordinates) -> Coordinates | 
     if coordinates.in_degrees and roles.longitude and roles.latitude:
         return Coordinates.named([*roles.longitude, *roles.latitude])
     return None
+
+
+def _require_some(covered: np.ndarray) -> None:
+    if not covered.any():
+        raise InputError("No place of --grid lies among the plots. Check its units and spellings.")
 
 
 def _require_few(cells: float) -> None:

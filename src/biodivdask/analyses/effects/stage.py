@@ -10,6 +10,8 @@ import xarray as xr
 
 from ...data.dataset import text
 from ...data.provenance import with_notes
+from ...data.variables import variables_like
+from ...display.text import in_words
 from ...engine.plan import Plan
 from ...engine.shards import Cost, Shard, digest
 from ...errors import InputError, some
@@ -46,8 +48,10 @@ class EffectsStage(StageOnShares):
         reference = {name: value for name, _, value in map(split_condition, settings.reference)}
         self.design = Design(formula, table[kept], reference)
         self.terms, self.points = list(self.design.terms()), list(self.design.points())
-        self.alike = Alike.settled(data, settings, self.design.levels)
-        layout = self.alike.layout(data, kept)
+        self.plots = data.isel(plot=kept)
+        self.alike = Alike.settled(self.plots, settings, self.design.levels)
+        layout = self.alike.layout(self.plots)
+        self.alike.require_replicated(layout, self.design.matrix)
         self.arrays = Regressors(kept, self.design.matrix, layout, communities.settings.seed)
         self.settings, self.files = settings, {}
         if isinstance(settings.grid, Path):
@@ -58,11 +62,17 @@ class EffectsStage(StageOnShares):
             self.files = {str(self.settings.grid): file_hash(self.settings.grid)}
         self.other_input = digest(self.grid)
 
+    def _in_words(self, covariate: str) -> str:
+        if not (found := variables_like(self.plan.data, covariate)):
+            return covariate
+        words = in_words(self.plan.data[found[0]])
+        return f"{words} (years)" if covariate in self.design.dated else words
+
     def _grid(self) -> grid.Grid | None:
         coordinates, own, source = self.alike.coordinates, self.arrays, self.settings.grid
         plots = np.empty((0, 2))
         if coordinates:
-            plots = coordinates.of(self.plan.data)[own.kept][own.layout.located]
+            plots = coordinates.of(self.plots)[own.layout.located]
         elif self.settings.cell or not self.terms:
             raise InputError(
                 "Name the --covariates. A map without them needs the plots' coordinates, such as "
@@ -107,6 +117,7 @@ class EffectsStage(StageOnShares):
             values |= {
                 "p_value": tests[terms["covariate"]].to_numpy(),
                 "term_covariate": text(terms["covariate"]),
+                "term_words": text(map(self._in_words, terms["covariate"])),
                 "versus": text(terms["versus"]),
                 "step": terms["step"].to_numpy(),
                 "point_covariate": text(points["covariate"]),

@@ -11,6 +11,7 @@ EFFECTS = Part(
         "p_value": Declared(_TERM, "of the term's covariate, over all communities"),
         "community_p_value": Declared((*_TERM, "community"), "of this effect alone"),
         "term_covariate": Declared(_TERM, "covariate of the term"),
+        "term_words": Declared(_TERM, "the same in words, with its unit"),
         "versus": Declared(_TERM, "category that the term is compared with"),
         "step": Declared(_TERM, "standard deviation of a number"),
         "covariate_p_value": Declared(_COVARIATE, "that it changes no community's share"),

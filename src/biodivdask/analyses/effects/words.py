@@ -8,10 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from ...data.provenance import notes_of
-from ...display.exhibits import PageTable, View
+from ...display.exhibits import Finding, PageTable, View
 from ...display.text import frame_as_text, in_points, printable
 from ...display.tidy import NamedTables, tidy, tidy_along
-from ..communities.names import community_names
+from ..communities.names import community_labels
 from .variables import EFFECTS
 
 SIGNIFICANT = 0.05
@@ -35,7 +35,7 @@ def summary(run: xr.DataTree) -> Iterator[str]:
     yield from _map(effects)
 
 
-def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
+def page_tables(run: xr.DataTree, view: View) -> Iterator[PageTable]:
     effects = EFFECTS.of(run)
     if "effect" in effects and effects["K"] > 1:
         yield PageTable.of("What the shares depend on", _tests(effects))
@@ -76,7 +76,8 @@ def term_in_words(term: xr.Dataset) -> str:
     label, versus, step = (term[name].values.item() for name in ("term", "versus", "step"))
     if versus:
         return printable(f"{label}, against {versus}")
-    return printable(label if np.isnan(step) else f"{label} + {step:.3g}")
+    words = term["term_words"].values.item()
+    return printable(label if np.isnan(step) else f"{words} + {step:.3g}")
 
 
 def _interval(effect: xr.Dataset) -> str:
@@ -85,7 +86,7 @@ def _interval(effect: xr.Dataset) -> str:
 
 def _changes(run: xr.DataTree, most: int | None) -> pd.DataFrame:
     effects = EFFECTS.of(run).drop_dims(["cell", "point"], errors="ignore").load()
-    names, rows = community_names(run, int(effects["K"])), []
+    names, rows = community_labels(run, int(effects["K"])), []
     for term in (effects.isel(term=n) for n in range(effects.sizes["term"])):
         for at in np.sort(np.argsort(-np.abs(term["effect"].values), kind="stable")[:most]):
             own = term.isel(community=at)
@@ -112,18 +113,24 @@ def _map(effects: xr.Dataset) -> Iterator[str]:
     )
 
 
-def findings(run: xr.DataTree) -> Iterator[str]:
+def question(run: xr.DataTree) -> str:
+    if "effect" in EFFECTS.of(run):
+        return "What do the communities' shares depend on?"
+    return "Where do the communities lie?"
+
+
+def findings(run: xr.DataTree, view: View) -> Iterator[Finding]:
     effects = EFFECTS.of(run)
     if effects["K"] == 1:
-        yield ONE_COMMUNITY
+        yield Finding(ONE_COMMUNITY)
         return
     if "effect" in effects:
-        yield from _of_covariates(effects, community_names(run, int(effects["K"])))
-        yield _explained(effects)
-    yield from _map(effects)
+        yield from _of_covariates(effects, community_labels(run, int(effects["K"])))
+        yield Finding(_explained(effects))
+    yield from map(Finding, _map(effects))
 
 
-def _of_covariates(effects: xr.Dataset, names: list[str]) -> Iterator[str]:
+def _of_covariates(effects: xr.Dataset, names: list[str]) -> Iterator[Finding]:
     unclear = []
     for covariate, p in effects["covariate_p_value"].to_series().items():
         terms = effects.isel(term=(effects["term_covariate"] == covariate).values)
@@ -131,24 +138,24 @@ def _of_covariates(effects: xr.Dataset, names: list[str]) -> Iterator[str]:
         is_interaction = (terms["step"].isnull() & (terms["versus"] == "")).all()
         test = f"(p {'' if p < 0.001 else '= '}{_p_value(p)})"
         if p < SIGNIFICANT:
-            yield printable(f"The shares depend on {covariate} {test}. {_clearest(terms, names)}")
+            yield Finding(f"The shares depend on {covariate} {test}. {_clearest(terms, names)}")
         elif alone > TELLING and not is_interaction:
             own = _where_greatest(terms, abs(terms["effect_alone"]))
-            yield printable(
+            yield Finding(
                 f"The shares go with {covariate}, which alone explains {_percent(alone)} of their "
-                f"variation. {_change(own, 'effect_alone', names)}. But that cannot be told from "
-                f"whatever else differs between the same plots {test}."
+                f"variation. {_change(own, 'effect_alone', names)}.",
+                f"That cannot be told from whatever else differs between the same plots {test}.",
             )
         else:
             unclear.append(printable(str(covariate)))
     if unclear:
-        yield f"There is no clear effect of {', '.join(unclear)}."
+        yield Finding(f"There is no clear effect of {', '.join(unclear)}.")
 
 
 def _clearest(terms: xr.Dataset, names: list[str]) -> str:
-    own = _where_greatest(terms, -terms["community_p_value"])
+    own = _where_greatest(terms, abs(terms["effect"]) * (terms["community_p_value"] < SIGNIFICANT))
     if own["community_p_value"] >= SIGNIFICANT:
-        return "No one community clearly rises or falls with it throughout."
+        return "No one community clearly rises or falls with it."
     return f"{_change(own, 'effect', names)} (95% interval {_interval(own)})."
 
 
@@ -164,7 +171,9 @@ def _change(own: xr.Dataset, variable: str, names: list[str]) -> str:
     elif np.isnan(step):
         cause = f"For {label}, beyond what each does alone"
     else:
-        cause = f"For each {step:.3g} more {label} (one standard deviation)"
+        cause = (
+            f"When {own['term_words'].values.item()} rises by {step:.3g} (one standard deviation)"
+        )
     community, change = names[int(own["community"]) - 1], in_points(float(own[variable]))
     return f"{cause}, community {community} changes by {change} percentage points"
 

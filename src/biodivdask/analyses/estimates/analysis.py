@@ -10,6 +10,7 @@ ANALYSIS = Analysis(
     name=ESTIMATES.name,
     stage=EstimatesStage,
     summary=words.summary,
+    question=lambda _: "How much of the forest is each community?",
     findings=words.findings,
     methods=words.methods,
     references=[

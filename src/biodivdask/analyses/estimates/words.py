@@ -7,15 +7,14 @@ import pandas as pd
 import xarray as xr
 
 from ...data.provenance import notes_of
-from ...display.exhibits import PageTable, View
-from ...display.text import frame_as_text, printable, species_names
+from ...display.exhibits import Finding, PageTable, View
+from ...display.text import frame_as_text, printable
 from ...display.tidy import NamedTables, tidy
 from ...errors import first_few
-from ..communities.summary import leading_species
-from ..communities.variables import POSTERIOR
+from ..communities.names import community_labels
 from .variables import ESTIMATES, UNITS, WHOLE
 
-UNASSIGNED = "forest with no counted tree of a fitted species"
+UNASSIGNED = "unassigned (no counted tree)"
 IN_BRACKETS = "sampling errors (one standard error, in percent) in brackets"
 
 
@@ -31,24 +30,21 @@ def summary(run: xr.DataTree) -> Iterator[str]:
         yield f"{title}:\n{frame_as_text(table)}"
 
 
-def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
+def page_tables(run: xr.DataTree, view: View) -> Iterator[PageTable]:
     for title, table in _tables(run):
-        yield PageTable.of(f"{title}, with {IN_BRACKETS}", table, "leading species")
+        yield PageTable.of(f"{title}, with {IN_BRACKETS}", table, "community")
 
 
 def _tables(run: xr.DataTree) -> Iterator[tuple[str, pd.DataFrame]]:
-    estimates, posterior = ESTIMATES.of(run), POSTERIOR.of(run)
-    whole, numbers = estimates.sel(domain=WHOLE), estimates["community"].values
-    phi = posterior["phi"].sel(K=estimates["K"], community=numbers).values
-    names = species_names(posterior)
-    leading = [leading_species(names, shares, 2) for shares in phi]
+    estimates = ESTIMATES.of(run)
+    whole, labels = estimates.sel(domain=WHOLE), community_labels(run, int(estimates["K"]))
     rows = [_cells(whole, name) for name in ("community_total", "unassigned_total", "total")]
     totals = pd.concat(rows, ignore_index=True)
-    totals.insert(0, "community", [*map(str, numbers), "unassigned", "all forest"])
-    yield "Totals", totals.assign(**{"leading species": [*leading, UNASSIGNED, ""]})
+    totals.insert(0, "community", [*labels, UNASSIGNED, "all forest"])
+    yield "Totals", totals
     rows = [_cells(whole, name, "/ha") for name in ("community_per_hectare", "per_hectare")]
     densities = pd.concat(rows, ignore_index=True).iloc[:, 1:]
-    densities.insert(0, "community", [*map(str, numbers), "all forest"])
+    densities.insert(0, "community", [*labels, "all forest"])
     yield "Per hectare", densities
     if estimates.sizes["domain"] > 2:
         parts = estimates.isel(domain=slice(1, None))
@@ -80,18 +76,27 @@ def _evaluations(estimates: xr.Dataset) -> str:
     return first_few([f"{printable(words)} (evaluation {number})" for words, number in covers], 60)
 
 
-def findings(run: xr.DataTree) -> Iterator[str]:
-    area = ESTIMATES.of(run).sel(domain=WHOLE, measure="area")
-    total, error = float(area["total"]), float(area["total_se"])
-    yield f"The forest covers {total:,.0f} ha, with a standard error of {error:,.0f} ha."
-    by_community = area["community_total"].to_series()
-    if len(by_community) > 1:
-        largest = by_community.idxmax()
-        error = float(area["community_total_se"].sel(community=largest))
-        yield (
-            f"Community {largest} is the largest: {by_community[largest]:,.0f} ha, or "
-            f"{by_community[largest] / total:.0%}, with a standard error of {error:,.0f} ha."
+def findings(run: xr.DataTree, view: View) -> Iterator[Finding]:
+    whole = ESTIMATES.of(run).sel(domain=WHOLE)
+    area, carbon = whole.sel(measure="area"), whole.sel(measure="carbon")
+    held = ""
+    if carbon["total"] > 0:
+        held = f" Its live trees hold {_about(carbon, 'total')} of carbon above ground."
+    yield Finding(f"The forest covers {_about(area, 'total')}.{held}")
+    if (k := area.sizes["community"]) > 1:
+        largest = int(area["community_total"].values.argmax())
+        own = area.isel(community=largest)
+        yield Finding(
+            f"Community {community_labels(run, k)[largest]} covers the most: "
+            f"{_about(own, 'community_total')}, or "
+            f"{float(own['community_total'] / own['total']):.0%} of the forest."
         )
+
+
+def _about(measure: xr.Dataset, name: str) -> str:
+    value, margin = float(measure[name]), 1.96 * float(measure[f"{name}_se"])
+    ends = f"{max(value - margin, 0):,.0f} to {value + margin:,.0f}"
+    return f"{value:,.0f} {measure['units'].values.item()} (95% interval {ends})"
 
 
 def methods(run: xr.DataTree) -> Iterator[str]:

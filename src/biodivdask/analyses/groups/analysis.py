@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import xarray as xr
 
-from ...display.exhibits import Exhibit, View
+from ...display.exhibits import Exhibit, Explorer, View
 from ..analysis import Analysis
 from . import report
 from .stage import GroupsStage
@@ -16,6 +16,12 @@ def _gallery(run: xr.DataTree, view: View) -> Iterator[Exhibit]:
     from .figures import gallery  # matplotlib is slow to import
 
     return gallery(run, view)
+
+
+def _explorers(run: xr.DataTree, view: View) -> Iterator[Explorer]:
+    from .exploring import explorers  # likewise
+
+    return explorers(run, view)
 
 
 def _listing(run: xr.DataTree) -> tuple[int, str]:
@@ -30,7 +36,9 @@ ANALYSIS = Analysis(
     columns={"selected_sigma": "Int64", "function": "object"},
     listing=_listing,
     findings=report.findings,
-    trust=report.trust,
+    subject="functional groups",
+    question=report.question,
+    explorers=_explorers,
     methods=report.methods,
     references=[report.JAILLARD],
     page_tables=report.page_tables,

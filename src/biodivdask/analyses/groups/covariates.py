@@ -29,7 +29,7 @@ def covariate_table(
 
 
 def as_covariate(column: pd.Series) -> pd.Series:
-    values = as_variable(column)
+    values = as_variable(column.astype(float) if column.dtype.kind == "b" else column)
     if values.dtype.kind == "M":
         return (values - pd.Timestamp(0)).dt.days.astype(float)
     return values if values.dtype.kind == "f" else values.astype(str).str.casefold()

@@ -1,6 +1,5 @@
 """The tree of species, and its scores."""
 
-import textwrap
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,15 +8,25 @@ from matplotlib.axes import Axes
 
 from ...display.exhibits import Exhibit, View
 from ...display.palette import BLUE, FAINT, GREEN, INK, ORANGE
-from ...display.style import Figure, panels, short, styled, whole_ticks
-from ...display.text import species_names
+from ...display.style import (
+    LINE,
+    Figure,
+    across,
+    legend_below,
+    panels,
+    short,
+    styled,
+    whole_ticks,
+    wrapped,
+)
+from ...display.text import plain_names
 from ...errors import first_few
 from ...store.schema import Run
 from . import queries
 from .queries import as_fitted, commonest_motifs, estimates, level_of, motif_table
 from .stored import groups_of
 from .variables import GROUPS
-from .words import held_out_score, members
+from .words import function_words, held_out_score, members
 
 MOST_NAMED, MOTIFS_DRAWN, MOST_POINTS = 14, 24, 3000
 _OTHER_SCORES = {
@@ -34,7 +43,7 @@ def scores(run: Run) -> Figure:
     tree = GROUPS.of(run)
     whole, sigma = tree.sel(replicate=0), tree["sigma"].values
     has_subsamples = tree.sizes["replicate"] > 1
-    figure, axes = panels(4 if has_subsamples else 3, 4, 3)
+    figure, axes = panels(4 if has_subsamples else 3, 2, 1.7)
     for panel, title, ending in (axes[0], "Each level", ""), (axes[1], "The tree so far", "_tree"):
         panel.plot(sigma, whole[f"r2{ending}"], "o-", color=INK, label="R²")
         panel.plot(sigma, whole[f"efficiency{ending}"], "s-", color=ORANGE, label="Efficiency")
@@ -59,7 +68,7 @@ def scores(run: Run) -> Figure:
         for panel in axes
         for line in panel.get_legend_handles_labels()[0]
     }
-    figure.legend(list(keys.values()), list(keys), loc="outside lower center", ncols=4)
+    legend_below(figure, list(keys.values()), list(keys))
     return figure
 
 
@@ -71,33 +80,33 @@ def species_tree(run: Run, sigma: int | None = None) -> Figure:
     levels = tree["group"].sel(replicate=0).values[:depth]
     labels = _leaf_labels(tree, levels)
     lines = sum(label.count("\n") + LEAF_LINES for label in labels.values())
-    figure, [panel, side] = panels(2, 2, 0.17 * lines + 0.4, sharey=True, width_ratios=[2, 3])
+    figure, [panel, side] = panels(2, 2, 0.125 * lines + 0.3, sharey=True, width_ratios=[2, 3])
     height, top = np.empty(tree.sizes["species"]), 0.0
     for group, label in labels.items():
         middle = top + label.count("\n") / 2
-        side.text(0, middle, label, va="center", fontsize=8, in_layout=False)
+        side.text(0, middle, label, va="center", in_layout=False)
         height[levels[-1] == group] = middle
         top += label.count("\n") + LEAF_LINES
     _draw_branches(panel, tree, levels, height)
     panel.axvspan(int(tree["paper_sigma"]) + 0.1, depth + 0.5, color="#eeeeee", zorder=0)
     panel.set(xlabel="Functional groups", ylim=(lines - 1, -1.2), yticks=[], xlim=(1, depth + 0.5))
     panel.spines["left"].set_visible(False)
-    whole_ticks(panel, 12)
+    whole_ticks(panel, across(8))
     side.set_axis_off()
     return figure
 
 
 def _leaf_labels(tree: xr.Dataset, levels: np.ndarray) -> dict[int, str]:
     """For each group of the last level, from the top: its species and their selected groups."""
-    leaves, names = levels[-1], np.array(species_names(tree))
+    leaves, names = levels[-1], np.array(plain_names(tree))
     selected = tree["selected_group"].values
     labels = {}
     for group in dict.fromkeys(leaves[np.lexsort(levels[::-1])]):
         species = np.flatnonzero(leaves == group)
         plots = tree["presence"].isel(species=species).values.sum(axis=0)
         commonest_first = species[np.argsort(-plots, kind="stable")]
-        named = [f"{short(names[s], 40)} [{selected[s] or '-'}]" for s in commonest_first]
-        labels[group] = textwrap.fill(first_few(named, MOST_NAMED), 80)
+        named = [f"{names[s]} [{selected[s] or '-'}]" for s in commonest_first]
+        labels[group] = wrapped(first_few(named, across(MOST_NAMED)), 0.58)
     return labels
 
 
@@ -121,7 +130,7 @@ def _draw_branches(panel: Axes, tree: xr.Dataset, levels: np.ndarray, leaves: np
                 (-2, 2),
                 textcoords="offset points",
                 ha="right",
-                fontsize=7,
+                fontsize="small",
                 color=BLUE,
             )
 
@@ -132,9 +141,8 @@ def modelled(run: Run, sigma: int | None = None) -> Figure:
     tree = groups_of(run)
     rows = as_fitted(estimates(tree, sigma).assign(row=tree["row"]))
     functions = rows["function"].values
-    figure, axes = panels(
-        len(functions), 3, 4.2 if len(functions) < 3 else 3.2, width=min(10, 5 * len(functions))
-    )
+    figure, axes = panels(len(functions), 2, 3)
+    words = function_words(run)
     for panel, name in zip(axes, functions, strict=True):
         seen, fitted, predicted = (
             rows[n].sel(function=name).values for n in ("observed", "modelled", "predicted")
@@ -150,7 +158,7 @@ def modelled(run: Run, sigma: int | None = None) -> Figure:
                 seen, fitted, np.clip(2000 / len(seen), 4, 20), BLUE, linewidths=0, zorder=2
             )
         panel.axline((seen.mean(),) * 2, slope=1, color=INK, linewidth=0.7)
-        panel.set(xlabel=f"Observed {short(name)}", ylabel=f"Modelled {short(name)}")
+        panel.set(xlabel=wrapped(f"Observed {words[name]}", 0.4 * 2 / across(2)), ylabel="Modelled")
         panel.locator_params(nbins=5)
     return figure
 
@@ -160,7 +168,7 @@ def motifs(run: Run, sigma: int | None = None) -> Figure:
     """The function of the commonest motifs: the middle half of their plots, and the range."""
     by_function = motif_table(GROUPS.of(run), sigma).groupby("function", sort=False)
     shown = min(MOTIFS_DRAWN, int(by_function.size().max()))
-    figure, axes = panels(len(by_function), 2, 0.22 * shown + 0.6)
+    figure, axes = panels(len(by_function), 2, 0.17 * shown + 0.5)
     for panel, (name, table) in zip(axes, by_function, strict=True):
         common = commonest_motifs(table, shown)[::-1]
         boxes = [
@@ -181,9 +189,11 @@ def motifs(run: Run, sigma: int | None = None) -> Figure:
             widths=0.6,
             medianprops={"color": BLUE, "linewidth": 2},
         )
-        panel.set(xlabel=short(name), ylabel="Groups present")
+        panel.set(
+            xlabel=wrapped(function_words(run)[str(name)], 0.5 / across(2)), ylabel="Groups present"
+        )
         if shown < len(table):
-            panel.set_title(f"The {shown} commonest of {len(table):,} motifs")
+            panel.set_title(f"{shown} commonest of {len(table):,}")
     return figure
 
 
@@ -193,35 +203,46 @@ def group_effects(run: Run) -> Figure:
     tree = groups_of(run)
     by_function = queries.group_effects(tree).groupby("function", sort=False)
     labels = [
-        textwrap.fill(f"{number}: {first_few([short(name, 40) for name in names], 3)}", 45)
-        for number, names in members(tree).items()
+        wrapped(f"{number}: {first_few(names, 3)}", 0.45)
+        for number, names in members(tree, plain=True).items()
         if number
     ]
-    figure, axes = panels(len(by_function), 1, 0.5 * len(labels) + 0.6, width=7.5)
+    lines = 1.5 + max(label.count("\n") for label in labels)
+    figure, axes = panels(len(by_function), 1, LINE * lines * len(labels) + 0.3)
     for panel, (name, table) in zip(axes, by_function, strict=True):
         effect, low, high = table.to_numpy().T
         heights = np.arange(len(labels))
         panel.axvline(0, color=FAINT, linewidth=0.7)
         panel.hlines(heights, low, high, color=BLUE)
         panel.plot(effect, heights, "o", color=BLUE)
-        panel.set_yticks(heights, labels, fontsize=8)
-        panel.set(xlabel=f"Adds to {short(name)}", ylim=(len(labels) - 0.5, -0.5))
+        panel.set_yticks(heights, labels)
+        panel.set(
+            xlabel=wrapped(f"Adds to {function_words(run)[str(name)]}", 0.45),
+            ylim=(len(labels) - 0.5, -0.5),
+        )
     return figure
 
 
 def gallery(run: xr.DataTree, view: View) -> Iterator[Exhibit]:
     tree = GROUPS.of(run)
     if "effect" in tree and tree["effect"].notnull().any():
-        caption = "Beside plots whose other species are alike. No dot means that there are none."
+        caption = "What each group adds to plots whose other species are alike, with 95% intervals."
         yield Exhibit.of(group_effects, run, caption)
     caption = (
         "The paper's tree, shaded past its own choice, with how often subsamples part the same "
         "species. Each species' selected group is in brackets."
     )
-    yield Exhibit.of(species_tree, run, caption)
-    caption = "The dotted line is the selected number of groups. Grey dots are subsamples."
-    yield Exhibit.of(scores, run, caption)
-    caption = "The line is 1:1. Any bars lead to the prediction without that plot."
-    yield Exhibit.of(modelled, run, caption, sigma=view.sigma)
-    caption = "Medians, quartiles and ranges, by the groups that a plot holds."
-    yield Exhibit.of(motifs, run, caption, sigma=view.sigma)
+    yield Exhibit.of(species_tree, run, caption).as_detail()
+    caption = (
+        "Scores by the number of groups. The dotted line is the selected number. Grey dots are "
+        "subsamples."
+    )
+    yield Exhibit.of(scores, run, caption).as_detail()
+    caption = (
+        "Each plot as the groups model it. The line is 1:1. Any bars lead to the prediction "
+        "without that plot."
+    )
+    yield Exhibit.of(modelled, run, caption, sigma=view.sigma).as_detail()
+    if (view.sigma or tree["selected_sigma"]) > 1:
+        caption = "Medians, quartiles and ranges, by the groups that a plot holds."
+        yield Exhibit.of(motifs, run, caption, sigma=view.sigma)

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 import xarray as xr
 
-from ...display.exhibits import PageCell, PageTable, Reference, View
+from ...display.exhibits import Finding, PageCell, PageTable, Reference, View
+from ...display.text import plain_names
 from ...display.tidy import NamedTables, tidy, tidy_along
+from ...errors import first_few
 from .queries import (
     estimates,
     group_effects,
@@ -20,16 +22,18 @@ from .variables import GROUPS
 from .words import (
     allowed_for,
     allowing,
+    doubt_of_test,
     estimate_and_ends,
     explained_in_words,
+    function_words,
+    functions_of,
     interactions_in_words,
     members,
     members_heading,
     rivals_in_words,
-    test_in_words,
 )
 
-PAIRS_SHOWN = 3
+MOST_FINDINGS = 3  # of effects, and of interactions
 MOST_SHOWN = 20  # species of a group
 JAILLARD = Reference(
     "Jaillard et al. (2018). A combinatorial analysis using observational data identifies species "
@@ -38,21 +42,32 @@ JAILLARD = Reference(
 )
 
 
-def findings(run: xr.DataTree) -> Iterator[str]:
-    tree = groups_of(run)
-    sigma, functions = int(tree["selected_sigma"]), ", ".join(tree["function"].values)
-    answer = f"The species fall into {sigma} functional groups for {functions}"
+def question(run: xr.DataTree) -> str:
+    return f"Which species govern {functions_of(run)}?"
+
+
+def findings(run: xr.DataTree, view: View) -> Iterator[Finding]:
+    tree, functions = groups_of(run), functions_of(run)
+    sigma, p = int(tree["selected_sigma"]), float(tree["p_value"])
+    test = f" (p = {p:.2g} for the last split)" if "split_p_value" in tree and p > 0 else ""
+    answer = (
+        f"The species fall into {sigma} functional groups for {functions}{allowing(tree)}{test}"
+    )
     if sigma == 1:
-        answer = f"No functional groups were found to explain {functions}"
-    yield f"{answer}{allowing(tree)}. {explained_in_words(tree)}".strip()
-    yield from interactions_in_words(tree, PAIRS_SHOWN)
-
-
-def trust(run: xr.DataTree) -> Iterator[str]:
-    tree = groups_of(run)
-    yield from filter(None, [test_in_words(tree), rivals_in_words(tree)])
-    if (paper := int(tree["paper_sigma"])) != tree["selected_sigma"]:
-        yield f"The paper's rule, which tests no split and allows for nothing, chooses {paper}."
+        answer = f"No functional groups were found to explain {functions}{allowing(tree)}"
+    yield Finding(f"{answer}. {explained_in_words(tree)}".strip(), doubt_of_test(tree))
+    if "effect" in tree and sigma > 1:
+        effects, words = group_effects(tree).dropna(), function_words(run)
+        clear = effects[(effects["effect_low"] > 0) | (effects["effect_high"] < 0)]
+        largest = clear.sort_values("effect", key=abs, ascending=False, kind="stable")
+        species = group_table(tree).assign(name=plain_names(tree)).sort_values("plots")[::-1]
+        for (function, group), *ends in largest.head(MOST_FINDINGS).itertuples(name=None):
+            named = first_few(species["name"][species["group"] == group].tolist(), 3)
+            yield Finding(
+                f"Where a plot holds any of group {group} ({named}), its {words[function]} differs "
+                f"by {estimate_and_ends(*ends)} from that of plots whose other species are alike."
+            )
+    yield from map(Finding, interactions_in_words(tree, MOST_FINDINGS))
 
 
 def methods(run: xr.DataTree) -> Iterator[str]:
@@ -77,15 +92,16 @@ def methods(run: xr.DataTree) -> Iterator[str]:
             "given the groups above it. Splits were kept until one failed, counting from the last "
             "that was far beyond every shuffle."
         )
+    yield rivals_in_words(tree)
 
 
-def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
-    tree = groups_of(run)
-    if tree["selected_sigma"] == 1:
+def page_tables(run: xr.DataTree, view: View) -> Iterator[PageTable]:
+    tree, words = groups_of(run), function_words(run)
+    if (view.sigma or tree["selected_sigma"]) == 1:
         return
-    functions: list[str] = tree["function"].values.tolist() if "effect" in tree else []
+    functions = list(words) if "effect" in tree and not view.sigma else []
     rows = []
-    for number, labels in members(tree).items():
+    for number, labels in members(tree, view.sigma, plain=True).items():
         adds = [
             estimate_and_ends(*group_effects(tree).loc[name].loc[number]) if number else ""
             for name in functions
@@ -97,8 +113,12 @@ def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
                 *(PageCell(words, brief=True) for words in adds),
             ]
         )
-    heads = ["Group", f"Species, {members_heading(tree)}"]
-    yield PageTable("Functional groups", [*heads, *(f"Adds to {n}" for n in functions)], rows)
+    title, order = "Functional groups, with 95% intervals", members_heading(tree)
+    if view.sigma:
+        title = f"Level {view.sigma} of the paper's tree, which tests no split"
+        order = "commonest first, with how often subsamples keep each with the others"
+    heads = ["Group", f"Species, {order}", *(f"Adds to {words[name]}" for name in functions)]
+    yield PageTable(title, heads, rows)
 
 
 def check_view(run: xr.DataTree, view: View) -> None:

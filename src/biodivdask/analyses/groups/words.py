@@ -6,12 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from ...display.text import printable, species_names
+from ...display.text import in_words, plain_names, printable, species_names
 from ...methods.selection.data import FEWEST_TO_PLACE
 from ...methods.selection.placing import MOST_GROUPS
 from ...methods.selection.testing import SIGNIFICANCE
+from ...store.schema import DATA, Run
 from .covariates import NamedCovariates
 from .queries import group_interactions, group_table
+from .variables import GROUPS
 
 _RIVALS = {"heldout_richness": "species richness", "heldout_ridge": "ridge regression"}
 
@@ -54,6 +56,32 @@ def test_in_words(results: xr.Dataset) -> str:
     else:
         lines.append(f"No group has two members that are in {FEWEST_TO_PLACE} or more plots.")
     return " ".join(lines)
+
+
+def functions_of(run: Run) -> str:
+    return " and ".join(function_words(run).values())
+
+
+def function_words(run: Run) -> dict[str, str]:
+    """With their units, where the run has its data."""
+    data, words = DATA.find(run), {}
+    for name in GROUPS.of(run)["function"].values:
+        is_variable = data is not None and name in data
+        words[name] = in_words(data[name]) if data and is_variable else printable(name)
+    return words
+
+
+def doubt_of_test(results: xr.Dataset) -> str:
+    """Of a run's groups, or its cube."""
+    sigma, settings = (
+        int(results["selected_sigma"]),
+        json.loads(results.attrs.get("settings", "{}")),
+    )
+    if sigma > 1 and np.isnan(float(results["p_value"])):
+        return "The groups were not tested, and this rule finds groups in noise too."
+    if sigma in (MOST_GROUPS, settings.get("max_groups")):
+        return "No more groups were looked for."
+    return ""
 
 
 def held_out_score(tree: xr.Dataset, name: str) -> float:
@@ -106,9 +134,11 @@ def members_heading(tree: xr.Dataset) -> str:
     return f"commonest first{chances}"
 
 
-def members(tree: xr.Dataset) -> dict[int, list[str]]:
+def members(
+    tree: xr.Dataset, sigma: int | None = None, plain: bool = False
+) -> dict[int, list[str]]:
     """Each group's species, commonest first and with their chances. The unplaced, 0, come last."""
-    species = group_table(tree).assign(label=species_names(tree))
+    species = group_table(tree, sigma).assign(label=(plain_names if plain else species_names)(tree))
     species = species.sort_values("plots", ascending=False, kind="stable")
     by_group: dict[int, list[str]] = {
         n: [] for n in sorted(set(species["group"]), key=_unplaced_last)

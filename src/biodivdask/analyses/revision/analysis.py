@@ -5,6 +5,7 @@ import xarray as xr
 from ...display.exhibits import View
 from ...display.tidy import NamedTables, tidy_along
 from ..analysis import Analysis
+from . import report
 from .stage import RevisionStage
 from .summary import summary
 from .variables import REVISION
@@ -16,4 +17,13 @@ def _tables(run: xr.DataTree, view: View) -> NamedTables:
         yield "revision", tidy_along(revision, "community")
 
 
-ANALYSIS = Analysis(name=REVISION.name, stage=RevisionStage, summary=summary, tables=_tables)
+ANALYSIS = Analysis(
+    name=REVISION.name,
+    stage=RevisionStage,
+    summary=summary,
+    leads=True,
+    question=report.question,
+    findings=report.findings,
+    page_tables=report.page_tables,
+    tables=_tables,
+)

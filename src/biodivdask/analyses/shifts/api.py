@@ -108,6 +108,12 @@ def find_shifts(
         shortest: As in `fit_shifts`.
     """
     table = pd.DataFrame(shares).copy()
+    if table.empty or (time is None and table.index.nlevels > 1):
+        raise InputError("Give a table of shares, and say which column or level is the time.")
+    levels = [
+        name for name in (time, location) if isinstance(name, str) and name in table.index.names
+    ]
+    table = table.reset_index(levels) if levels else table
     times = _taken(table, table.index if time is None else time, "time")
     sites = np.arange(len(table)) if location is None else _taken(table, location, "location")
     own = {"season": season, "method": method, "max_shifts": max_shifts, "shortest": shortest}

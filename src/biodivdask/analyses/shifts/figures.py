@@ -8,11 +8,11 @@ import xarray as xr
 
 from ...display.exhibits import Exhibit, View
 from ...display.palette import FAINT, INK
-from ...display.style import Figure, short, styled
+from ...display.style import Figure, styled
 from ...store.schema import Run, opened
 from ..communities.figures.colours import colours
-from ..communities.figures.plots import panels_along
-from ..communities.names import community_names
+from ..communities.figures.plots import label_along, panels_along
+from ..communities.names import community_labels
 from .variables import SHIFTS
 
 
@@ -22,22 +22,25 @@ def shifts(run: Run) -> Figure:
     run = opened(run, SHIFTS)
     found = SHIFTS.of(run)
     k, times = found.sizes["community"], found["survey_time"].values
-    names = community_names(run, k) if "K" in found.coords else found["community"].values
+    names = community_labels(run, k) if "K" in found.coords else found["community"].values
     edges = np.concatenate([times[:1], found["time"].values, times[-1:]])
-    figure, axes = panels_along(k, pd.Series(times))
+    figure, axes = panels_along(list(names), pd.Series(times))
     for column, (panel, colour) in enumerate(zip(axes, colours(run, k), strict=True)):
         for low, high in zip(found["time_low"].values, found["time_high"].values, strict=True):
             panel.axvspan(low, high, color=FAINT, alpha=0.3, linewidth=0)
-        panel.plot(times, found["survey_share"][:, column], ".", color=colour, markersize=4)
+        panel.plot(times, found["survey_share"][:, column], ".", color=colour, markersize=3)
         means = found["regime_share"].values[:, column]
         panel.step(edges, [*means, means[-1]], where="post", color=INK, linewidth=1)
-        panel.set(title=short(names[column], 30 if k > 10 else 60), ylim=(-0.03, 1.03))
-    figure.supxlabel(short(found.attrs["along"], 60), fontsize=9)
-    figure.supylabel("Share", fontsize=9)
+        panel.set_ylim(-0.03, 1.03)
+    label_along(axes, found.attrs["along"])
+    figure.supylabel("Share")
     return figure
 
 
 def gallery(run: xr.DataTree, view: View) -> Iterator[Exhibit]:
     if SHIFTS.of(run).sizes["community"] > 1:
-        caption = "Dots are surveys, lines the regimes' means, and bands the shifts' 95% intervals."
+        caption = (
+            "The shares along the series. Dots are surveys, lines the regimes' means, and bands "
+            "the shifts' 95% intervals."
+        )
         yield Exhibit.of(shifts, run, caption)

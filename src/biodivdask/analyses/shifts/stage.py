@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ...data.dataset import without_nan
-from ...data.roles import columns_or, place_numbers, roles_of
+from ...data.roles import columns_or, named_like_sites, place_numbers, roles_of
 from ...data.variables import per_plot, positions
 from ...engine.plan import Plan
 from ...engine.shards import Cost, Shard
@@ -32,7 +32,9 @@ class ShiftsStage(StageOnShares):
         data, roles = plan.data, roles_of(plan.data)
         time = str(per_plot(data, settings.time).name)
         sites = roles.place or (roles.naming_apart_from(time) if len(roles.naming) > 1 else ())
-        place = place_numbers(data, columns_or(settings.location, sites))
+        named = [name for name in named_like_sites(data) if name != time]
+        self.sites = columns_or(settings.location, sites or named)
+        place = place_numbers(data, self.sites)
         totals = without_nan(plan.counts).sum(axis=1)
         self.axis = Axis(positions(data, settings.time), place, totals, settings)
         self.settings, self.arrays = settings, self.axis.line
@@ -43,4 +45,5 @@ class ShiftsStage(StageOnShares):
         return [Shard.of(f"shifts-K{k}", in_run, data_hash, {"method": self.settings.method}, cost)]
 
     def part(self, found: dict[str, Any], k: int) -> xr.Dataset:
-        return self.axis.part(found, np.arange(1, k + 1)).assign_coords(K=k)
+        part = self.axis.part(found, np.arange(1, k + 1))
+        return part.assign_coords(K=k).assign_attrs(sites=" and ".join(self.sites))

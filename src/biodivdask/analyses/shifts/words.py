@@ -8,10 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from ...data.provenance import notes_of
-from ...display.exhibits import PageTable, View
+from ...display.exhibits import Finding, PageTable, View
 from ...display.text import frame_as_text, printable, text_table
 from ...display.tidy import NamedTables, tidy, tidy_along
-from ..communities.names import community_names
+from ..communities.names import community_labels
 from .variables import SHIFTS
 
 SURE = 0.9  # of the selected number
@@ -19,7 +19,7 @@ SURE = 0.9  # of the selected number
 
 def summary(run: xr.DataTree) -> Iterator[str]:
     shifts = SHIFTS.of(run)
-    yield "\n".join(filter(None, [_count(shifts), notes_of(shifts), *trust(run)]))
+    yield "\n".join(filter(None, [_count(shifts), _sites(shifts), notes_of(shifts), *_doubts(run)]))
     columns = {"shifts": (shifts["number"], "{}")}
     for name, style in (
         ("probability", "{:.2f}"),
@@ -47,6 +47,12 @@ def _count(shifts: xr.Dataset) -> str:
     return f"{series} there is no shift{beyond}."
 
 
+def _sites(shifts: xr.Dataset) -> str:
+    if sites := shifts.attrs["sites"]:
+        return f"Plots that share their {printable(sites)} are visits to one site."
+    return "No column names sites." if shifts["survey_plots"].max() > 1 else ""
+
+
 def _when(shifts: xr.Dataset, value: np.generic) -> str:
     if not isinstance(value, np.datetime64):
         return f"{value:.7g}"
@@ -56,7 +62,7 @@ def _when(shifts: xr.Dataset, value: np.generic) -> str:
 
 def _table(run: xr.DataTree) -> pd.DataFrame:
     shifts = SHIFTS.of(run)
-    names, shares, rows = community_names(run, int(shifts["K"])), shifts["regime_share"].values, []
+    names, shares, rows = community_labels(run, int(shifts["K"])), shifts["regime_share"].values, []
     for number, (before, after) in enumerate(pairwise(shares)):
         ends = (shifts[f"time{end}"].values[number] for end in ("", "_low", "_high"))
         time, low, high = (_when(shifts, end) for end in ends)
@@ -68,22 +74,22 @@ def _table(run: xr.DataTree) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["shift", "95% interval", "rose most", "fell most"])
 
 
-def page_tables(run: xr.DataTree) -> Iterator[PageTable]:
+def page_tables(run: xr.DataTree, view: View) -> Iterator[PageTable]:
     if len(table := _table(run)):
         title = "Shifts, with the mean shares of the regimes on either side"
         yield PageTable.of(title, table, "rose most", "fell most")
 
 
-def findings(run: xr.DataTree) -> Iterator[str]:
-    yield _count(SHIFTS.of(run))
+def findings(run: xr.DataTree, view: View) -> Iterator[Finding]:
+    yield Finding(_count(SHIFTS.of(run)), " ".join(_doubts(run)))
     for time, interval, rose, fell in _table(run).to_numpy():
-        yield (
+        yield Finding(
             f"At {time} (95% interval {interval}), the greatest gain was of community {rose}, and "
             f"the greatest loss of community {fell}."
         )
 
 
-def trust(run: xr.DataTree) -> Iterator[str]:
+def _doubts(run: xr.DataTree) -> Iterator[str]:
     shifts = SHIFTS.of(run)
     count = int(shifts["selected_shifts"])
     if "probability" not in shifts:

@@ -37,7 +37,7 @@ def simulation(study: xr.DataTree | xr.Dataset) -> Figure:
         raise InputError("Give a simulation, or one of its groups.")
     if set(INTERVALS) <= set(parts[0]):
         return _gradient(parts[0].isel(replicate=0))
-    figure, axes = panels(3 * len(parts), 3, 2.9)
+    figure, axes = panels(3 * len(parts), 3, 2.2)
     for row, trials in enumerate(parts):
         if len(varied := [name for name in VARIED if name in trials.dims]) > 1:
             raise InputError(f"Select one value of all but one of {varied}.")
@@ -101,7 +101,7 @@ def _mixtures(axes: list[Axes], trials: xr.Dataset, x: np.ndarray) -> None:
 def _gradient(trial: xr.Dataset) -> Figure:
     cases = [trial.sel(missing=m) for m in trial["missing"]] if "missing" in trial.dims else [trial]
     clusterings = trial.sizes.get("method", 0)
-    figure, axes = panels(2 * len(cases) + (1 if clusterings else 0), 2, 2.3)
+    figure, axes = panels(2 * len(cases) + (1 if clusterings else 0), 2, 1.9)
     for row, case in enumerate(cases):
         for panel, name, dim in zip(
             axes[2 * row :], ("theta", "phi"), ("plot", "species"), strict=False

@@ -12,6 +12,7 @@ KNOTS_IN_SPACE, KNOTS_IN_TIME = 800, 150
 MANY = 300  # levels, beyond which columns for them would be slow
 FEWEST_CLUSTERS = 5
 HALVINGS, FOLDS = 4, 10  # 16 regions
+STRETCHES = 6  # of a lone series, as its clusters: it shows few of its own slow swings
 FINEST = 128  # plots are weighted up to this many, so that a small survey has its regions too
 
 
@@ -47,11 +48,12 @@ class Layout(NamedTuple):
         others: list[Blocks | Smooth] = list(map(Blocks, small))
         if self.times.size:
             others.append(Smooth(self.times, KNOTS_IN_TIME))
-        if cluster.max() + 1 < FEWEST_CLUSTERS:
-            cluster = plots
+        is_alone = group.max() + 1 == len(plots)
+        if is_alone or cluster.max() + 1 < FEWEST_CLUSTERS:
+            is_series = self.times.size and not self.points.size
+            cluster = self._stretches(STRETCHES) if is_series else plots
         if self.points.size:
             others.append(Smooth(self.points, KNOTS_IN_SPACE))
-            is_alone = group.max() + 1 == len(plots)
             site = self._apart(np.unique(self.points[self.located], axis=0, return_inverse=True)[1])
             if site[self.located].max() >= KNOTS_IN_SPACE:  # the knots miss what is finer
                 levels = self._regions()
@@ -69,10 +71,13 @@ class Layout(NamedTuple):
         shared = [own for own in (self.place, *self.blocks.T) if own.max() + 1 < plots]
         enough = [own for own in shared if own.max() + 1 >= FEWEST_CLUSTERS]
         if self.times.size and not enough:
-            rank = _renumbered(self.times[:, 0])
-            return rank * FOLDS // (rank.max() + 1)
+            return self._stretches(FOLDS)
         unit = min(enough, key=np.max, default=np.arange(plots))
         return rng.permutation(unit.max() + 1)[unit] % FOLDS
+
+    def _stretches(self, count: int) -> np.ndarray:
+        rank = _renumbered(self.times[:, 0])
+        return rank * count // (rank.max() + 1)
 
     def _regions(self) -> list[np.ndarray]:
         """At each level. The plots without a point are one more."""

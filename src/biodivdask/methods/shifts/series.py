@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, lsmr
 
 from ..regression.fields import members
 
+FOLLOWED = 0.05  # of the series
 HARMONICS = np.array([1, 2])
 
 
@@ -43,22 +43,21 @@ class Surveys(NamedTuple):
     def means_apart_from(self, place: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """Each place is compared with itself, so one that joins or drops out is no shift.
 
-        That needs most plots to be of places that were seen more than once.
+        That needs places that were followed for a while. Where all are replaced at once, the
+        series goes on from where it was.
         """
-        pairs = np.unique(np.column_stack([place, self.of_plot]), axis=0)
-        if (np.bincount(pairs[:, 0])[place] > 1).mean() <= 0.5:
+        spans = np.zeros(place.max() + 1)
+        earliest = np.full(len(spans), np.inf)
+        np.minimum.at(earliest, place, times := self.middle[self.of_plot])
+        np.maximum.at(spans, place, times - earliest[place])
+        if np.median(spans[place]) <= FOLLOWED * np.ptp(times):
             return self.means(shares)
         places, surveys = members(place), members(self.of_plot)
         averaging = sparse.diags_array(1 / np.bincount(place)) @ places.T
-
-        def within(values: np.ndarray) -> np.ndarray:
-            return values - places @ (averaging @ values)
-
-        system = LinearOperator(
-            surveys.shape, lambda x: within(surveys @ x), lambda y: surveys.T @ within(y)
-        )
-        precise = {"atol": 1e-10, "btol": 1e-10, "maxiter": 20 * surveys.shape[1]}
-        levels = np.array([lsmr(system, within(own), **precise)[0] for own in shares.T]).T
+        within = surveys.T @ surveys - (surveys.T @ places) @ (averaging @ surveys)
+        moves = np.diff(np.eye(surveys.shape[1]), axis=0)
+        settled = within.toarray() + 1e-6 * (moves.T @ moves + 1 / len(moves))
+        levels = np.linalg.solve(settled, surveys.T @ (shares - places @ (averaging @ shares)))
         return levels + (shares - surveys @ levels).mean(axis=0)
 
 

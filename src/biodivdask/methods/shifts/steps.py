@@ -23,6 +23,7 @@ WANDERS = np.append(0, np.geomspace(0.1, 300, 7))  # variances, in units of the 
 LOG_PRIOR_OF_WANDER = np.log([5, *[1] * 7])  # many series have none
 STEPS = (1e-3, 2.0, 6.0, 20.0)  # standard deviations, likewise; the first is as good as none
 ODDS = 0.25  # of each further shift, before seeing the data
+DITHER = 0.01  # of a share: the least noise, or else the steps of rounding would be shifts
 OUTLYING = 3  # standard deviations from the running median
 NEARBY = 0.03  # of the series, over which the noise is taken to be steady
 TEMPER = 0.75  # the dates' likelihood is flattened so, since real noise has heavy tails
@@ -32,15 +33,16 @@ def factors_of(shares: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """The mixes of communities that change most over the series, against their short-term noise."""
     count, k = shares.shape
     centred = (shares - shares.mean(axis=0)) @ linalg.helmert(k).T
+    centred += np.random.default_rng(0).normal(0, DITHER, centred.shape)
     moves = np.diff(centred, axis=0) / np.sqrt(noise[1:] + noise[:-1])[:, None]
     spread, doubt = moves.T @ moves / count, (k - 1) / count
-    spread += np.eye(k - 1) * (doubt * spread.diagonal().mean() + 1e-12)
+    spread += np.eye(k - 1) * (doubt * spread.diagonal().mean())
     return centred @ linalg.eigh(centred.T @ centred, spread)[1][:, -MOST_FACTORS:]
 
 
 def local_noise(factors: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """Shares are steadier while one community has nearly all."""
-    moves = (np.diff(factors, axis=0) ** 2).mean(axis=1) / (noise[1:] + noise[:-1]) + 1e-30
+    moves = (np.diff(factors, axis=0) ** 2).mean(axis=1) / (noise[1:] + noise[:-1])
     moves = np.minimum(np.append(moves[0], moves) / moves.mean(), 4)
     local = ndimage.gaussian_filter1d(moves, max(NEARBY * len(noise), 3))
     return noise / np.median(noise) * (local / local.mean() + 0.2) / 1.2

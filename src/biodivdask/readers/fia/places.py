@@ -81,7 +81,7 @@ def _where_recorded(
     for name, values, meaning, attrs in [
         ("ecoregion", visits["ECOSUBCD"].replace("", None), "ecological subsection", {}),
         ("elevation", visits["ELEV"] * METRES_PER_FOOT, "elevation", {"units": "m"}),
-        ("stand_age", age, "age of the stand, in years", {}),
+        ("stand_age", age, "age of the stand", {"units": "years"}),
         ("ownership", conditions["OWNGRPCD"].map(OWNERS), "group of owners", {}),
         ("disturbance", disturbance, "main disturbance since the previous visit", {}),
     ]:

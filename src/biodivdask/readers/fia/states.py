@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable
 
+import xarray as xr
+
+from ...data.provenance import provenance_of
 from ...errors import InputError, some
 
 # Postal abbreviations by STATECD, which is the FIPS code.
@@ -16,6 +19,18 @@ STATES = {
     69: "MP", 70: "PW", 72: "PR", 78: "VI",
 }  # fmt: skip
 
+_NAMES = dict(zip(STATES.values(), [
+    "Alabama", "Alaska", "Arizona", "Arkansas", "California", "Colorado", "Connecticut", "Delaware",
+    "the District of Columbia", "Florida", "Georgia", "Hawaii", "Idaho", "Illinois", "Indiana",
+    "Iowa", "Kansas", "Kentucky", "Louisiana", "Maine", "Maryland", "Massachusetts", "Michigan",
+    "Minnesota", "Mississippi", "Missouri", "Montana", "Nebraska", "Nevada", "New Hampshire",
+    "New Jersey", "New Mexico", "New York", "North Carolina", "North Dakota", "Ohio", "Oklahoma",
+    "Oregon", "Pennsylvania", "Rhode Island", "South Carolina", "South Dakota", "Tennessee",
+    "Texas", "Utah", "Vermont", "Virginia", "Washington", "West Virginia", "Wisconsin", "Wyoming",
+    "American Samoa", "Micronesia", "Guam", "the Marshall Islands", "the Northern Marianas",
+    "Palau", "Puerto Rico", "the Virgin Islands",
+], strict=True))  # fmt: skip
+
 _NOT_STATES = {"DC", "AS", "FM", "GU", "MH", "MP", "PW", "PR", "VI"}
 REGIONS = {
     "ALL": sorted(set(STATES.values()) - _NOT_STATES),
@@ -25,6 +40,13 @@ REGIONS = {
         "WV",
     ],
 }  # fmt: skip
+
+
+def state_name(data: xr.Dataset, label: str) -> str:
+    """Any other label stays as it is."""
+    if not provenance_of(data).is_fia or label not in data["state"].values:
+        return label
+    return _NAMES.get(label, f"state {label}")
 
 
 def is_download(source: object) -> bool:

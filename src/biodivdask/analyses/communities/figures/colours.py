@@ -2,9 +2,13 @@
 
 from itertools import count
 
+from matplotlib.patches import Patch
+
 from ....data.numerals import number_of_letters
 from ....display.palette import palette
+from ....display.style import Figure, legend_below
 from ....store.schema import Run
+from ..names import community_labels
 from ..queries import lasting_names
 
 
@@ -15,3 +19,8 @@ def colours(run: Run, k: int) -> list[str]:
     while len(places) < k:
         places.append(next(unused))
     return [palette()[place % len(palette())] for place in places[:k]]
+
+
+def add_legend(figure: Figure, run: Run, k: int) -> None:
+    patches = [Patch(color=colour) for colour in colours(run, k)]
+    legend_below(figure, patches, community_labels(run, k))

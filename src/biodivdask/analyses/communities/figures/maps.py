@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from scipy.stats import binned_statistic_2d
 
-from ....data.roles import map_points
-from ....display.maps import map_panels
+from ....data.roles import map_points, side_by_side
+from ....display.maps import map_panels, share_scale
 from ....display.palette import shades
 from ....display.style import Figure, styled
 from ....store.schema import DATA, Run, opened
+from ..names import community_labels
 from ..queries import best_fit
 from ..variables import COMMUNITIES
 from .colours import colours
@@ -25,28 +26,19 @@ def maps(run: Run, k: int | None = None) -> Figure:
     known = np.isfinite(points).all(axis=1)
     lon, lat = points[known].T
     theta, k = best["theta"].values[known], best.sizes["community"]
-    figure, axes = map_panels(k, lon, lat)
+    lon = side_by_side(lon)
+    figure, axes = map_panels(community_labels(run, k), lon, lat)
+    drawn: list[Any] = []
     cells = min(90, int(np.sqrt(len(lon) / PLOTS_IN_A_CELL)))
     for row, (panel, colour) in enumerate(zip(axes, colours(run, k), strict=True)):
         look: dict[str, Any] = {"cmap": shades(colour), "vmin": 0, "rasterized": True}
         share = theta[:, row]
         if len(lon) > MOST_POINTS:
             share, *edges, _ = binned_statistic_2d(lon, lat, share, bins=cells)
-            drawn: Any = panel.pcolormesh(*edges, share.T, **look)
+            drawn.append(panel.pcolormesh(*edges, share.T, **look))
         else:
-            order, size = np.argsort(share), np.clip(30_000 / len(lon) / np.sqrt(max(k, 4)), 3, 40)
-            drawn = panel.scatter(lon[order], lat[order], size, share[order], linewidths=0, **look)
-        tenths = np.ceil(10 * np.nanquantile(share, 0.998) - 1e-6)
-        top = max(tenths, 1) / 10
-        drawn.set_clim(0, top)
-        panel.set_title(f"Community {row + 1}")
-        inset = panel.inset_axes((1.02, 0.1, 0.035, 0.8))
-        figure.colorbar(
-            drawn,
-            inset,
-            ticks=[0, top],
-            format="%g",
-            extend="max" if np.nanmax(share) > top + 1e-6 else "neither",
-        )
-        inset.tick_params(labelsize=7, length=0)
+            order, size = np.argsort(share), np.clip(15_000 / len(lon) / np.sqrt(max(k, 4)), 2, 25)
+            dots = panel.scatter(lon[order], lat[order], size, share[order], linewidths=0, **look)
+            drawn.append(dots)
+    share_scale(drawn, "Share of a plot")
     return figure

@@ -1,6 +1,6 @@
 """The communities' shares in the plots."""
 
-import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,83 +8,124 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from ....data.provenance import provenance_of
-from ....data.variables import positions
-from ....display.style import Figure, panels, short, styled
+from ....data.variables import per_plot, positions
+from ....display.palette import palette
+from ....display.style import (
+    Figure,
+    across,
+    panels,
+    set_titles,
+    short,
+    styled,
+    whole_ticks,
+    wrapped,
+)
+from ....display.text import in_words
 from ....store.schema import DATA, Run, opened
 from ..means import mean_shares
+from ..names import community_labels
 from ..queries import best_fit, has_intervals, shares_of
 from ..variables import COMMUNITIES
-from .colours import colours
+from .categories import categories_of, legend_of_categories
+from .colours import add_legend, colours
 
 MOST_BARS, MOST_POINTS = 600, 600
-MOST_NAMED = 60  # plots, along the axis
+MOST_NAMED = 50  # plots, along the axis
 BINS = 50  # that stand for more points than the most
 
 
 @styled
-def shares(run: Run, k: int | None = None) -> Figure:
-    """Stacked shares, with the plots in the order of their leading community."""
+def shares(run: Run, k: int | None = None, by: str | None = None) -> Figure:
+    """Stacked shares, by the plots' leading community; with a panel for each category `by`."""
     run = opened(run, COMMUNITIES)
-    theta = shares_of(best_fit(run, k))
-    plots, k = theta.shape
+    theta, categories = shares_of(best_fit(run, k)), categories_of(run, by)
+    k, is_named = theta.shape[1], not by and len(theta) <= across(MOST_NAMED)
+    figure, axes = panels(len(categories), 2, 1.5 if by else 2.6, sharey=True)
+    for panel, rows in zip(axes, categories.values(), strict=True):
+        labels = _stack(panel, theta[rows], colours(run, k))
+        if is_named:
+            labels = [short(label, 16) for label in labels]
+            panel.set_xticks(np.arange(len(labels)) + 0.5, labels, rotation=90, fontsize="small")
+    set_titles(axes, list(categories))
+    figure.supylabel("Share")
+    add_legend(figure, run, k)
+    return figure
+
+
+def _stack(panel: Axes, theta: pd.DataFrame, colours: list[str]) -> list[str]:
+    """Gives the plots in their order."""
+    plots = len(theta)
     theta = theta.iloc[np.lexsort([-theta.max(axis=1), theta.idxmax(axis=1)])]
     bars = theta.groupby(np.arange(plots) * min(plots, MOST_BARS) // plots).mean()
     edges, tops = np.linspace(0, plots, len(bars) + 1), bars.cumsum(axis=1)
-    figure, [panel] = panels(1, 1, 3.4)
-    for number, colour in enumerate(colours(run, k), 1):
+    for number, colour in enumerate(colours, 1):
         base = tops[number] - bars[number]
-        panel.stairs(tops[number], edges, baseline=base, fill=True, color=colour, label=str(number))
-    panel.set(xlim=(0, plots), ylim=(0, 1), ylabel="Share", xlabel="Plots")
-    if plots > 1.5 * len(bars):
-        panel.set_xlabel(f"Plots (each bar is the mean of about {plots / len(bars):.0f})")
-    if plots <= MOST_NAMED:
-        panel.set_xticks(
-            edges[1:] - 0.5, [short(p, 16) for p in theta.index], rotation=90, fontsize=7
-        )
-    figure.legend(title="Community", loc="outside right upper", ncols=math.ceil(k / 14))
-    return figure
+        panel.stairs(tops[number], edges, baseline=base, fill=True, color=colour)
+    each = f", about {plots / len(bars):.0f} to a bar" if plots > 1.5 * len(bars) else ""
+    panel.set(xlim=(0, plots), ylim=(0, 1), xlabel=f"Plots{each}")
+    whole_ticks(panel, 5)
+    return theta.index.tolist()
 
 
 @styled
-def along(run: Run, variable: str, k: int | None = None) -> Figure:
-    """Shares along a gradient or time: of each plot, or of many the means, with 95% intervals."""
+def along(run: Run, variable: str, k: int | None = None, by: str | None = None) -> Figure:
+    """Shares along a gradient or time, with 95% intervals; in a colour for each category `by`.
+
+    Many plots are shown as their means.
+    """
     run = opened(run, COMMUNITIES)
-    best = best_fit(run, k)
-    k, position = best.sizes["community"], positions(DATA.of(run), variable)
-    known = position.notna().to_numpy()
-    if crowded := known.sum() > MOST_POINTS:
-        bins = pd.factorize(_bins(position), sort=True)[0]
-        tables = list(mean_shares(run, bins, k))
-        position = position[known].groupby(bins[known]).mean()
-    else:
-        ends = ["theta", "theta_low", "theta_high"] if has_intervals(best) else ["theta"]
-        tables, position = [shares_of(best, end).to_numpy()[known] for end in ends], position[known]
-    figure, axes = panels_along(k, position)
-    for column, (panel, colour) in enumerate(zip(axes, colours(run, k), strict=True)):
-        mean, *bounds = (table[:, column] for table in tables)
-        if bounds and crowded:
-            panel.fill_between(position, bounds[0], bounds[1], color=colour, alpha=0.3, linewidth=0)
-        elif bounds:
-            panel.vlines(position, bounds[0], bounds[1], color=colour, alpha=0.3, linewidth=1)
-        panel.plot(position, mean, "-" if crowded else ".", color=colour, markersize=4)
-        panel.set_ylim(0, None)
-    named = provenance_of(DATA.of(run)).named_by if variable == "plot" else None
-    figure.supxlabel(short(named or variable, 60), fontsize=9)
-    figure.supylabel("Mean share" if crowded else "Share", fontsize=9)
+    best, data = best_fit(run, k), DATA.of(run)
+    k, position = best.sizes["community"], positions(data, variable)
+    categories, crowded = categories_of(run, by), position.count() > MOST_POINTS
+    figure, axes = panels_along(community_labels(run, k), position)
+    for number, rows in enumerate(categories.values()):
+        kept = rows & position.notna().to_numpy()
+        if not kept.any():
+            continue
+        if crowded:
+            bins = pd.factorize(_bins(position).where(kept), sort=True)[0]
+            tables, at = list(mean_shares(run, bins, k)), position[kept].groupby(bins[kept]).mean()
+        else:
+            ends = ["theta", "theta_low", "theta_high"] if has_intervals(best) else ["theta"]
+            tables, at = [shares_of(best, end).to_numpy()[kept] for end in ends], position[kept]
+        for column, colour in enumerate([palette()[number]] * k if by else colours(run, k)):
+            _draw_along(axes[column], at, [own[:, column] for own in tables], colour, crowded)
+    axes[0].set_ylim(0, None)
+    named = provenance_of(data).named_by if variable == "plot" else None
+    label_along(axes, named or in_words(per_plot(data, variable)))
+    figure.supylabel("Mean share" if crowded else "Share")
+    if by:
+        legend_of_categories(figure, categories)
     return figure
 
 
-def panels_along(k: int, position: pd.Series) -> tuple[Figure, list[Axes]]:
+def _draw_along(
+    panel: Axes, at: pd.Series, ends: list[np.ndarray], colour: str, are_means: bool
+) -> None:
+    if len(ends) > 1 and are_means:
+        panel.fill_between(at, ends[1], ends[2], color=colour, alpha=0.3, linewidth=0)
+    elif len(ends) > 1:
+        panel.vlines(at, ends[1], ends[2], color=colour, alpha=0.3, linewidth=1)
+    panel.plot(at, ends[0], "-" if are_means else ".", color=colour, markersize=3)
+
+
+def panels_along(titles: Sequence[str], position: pd.Series) -> tuple[Figure, list[Axes]]:
     """One for each community, with an axis for these numbers or dates."""
-    figure, axes = panels(k, _columns(k), 1.35, sharex=True)
-    for number, panel in enumerate(axes, 1):
-        panel.set_title(f"Community {number}")
-        if position.dtype.kind == "M":
-            panel.xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=6))
-            panel.xaxis.set_major_formatter(ConciseDateFormatter(dates))
-        else:
-            panel.locator_params("x", nbins=4 if k > 10 else 8, integer=(position % 1 == 0).all())
+    k = len(titles)
+    figure, axes = panels(k, _columns(k), 1.15, sharex=True, sharey=True)
+    set_titles(axes, titles)
+    if position.dtype.kind == "M":
+        axes[0].xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=5))
+        axes[0].xaxis.set_major_formatter(ConciseDateFormatter(dates))
+    else:
+        axes[0].locator_params("x", nbins=4, integer=(position % 1 == 0).all())
     return figure, axes
+
+
+def label_along(axes: Sequence[Axes], label: str) -> None:
+    columns = across(_columns(len(axes)))
+    for panel in axes[-columns:]:
+        panel.set_xlabel(wrapped(label, 0.8 / columns))
 
 
 def _bins(position: pd.Series) -> pd.Series:
@@ -96,4 +137,4 @@ def _bins(position: pd.Series) -> pd.Series:
 def _columns(k: int) -> int:
     if k <= 4:
         return 1
-    return 2 if k <= 10 else 4
+    return 2 if k <= 10 else 3

@@ -1,6 +1,7 @@
 """The plots among three communities, and how they moved."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,14 @@ import xarray as xr
 
 from ....data.roles import place_numbers, roles_of
 from ....data.variables import positions
-from ....display.palette import FAINT, INK
-from ....display.style import Figure, panels, styled
+from ....display.palette import FAINT, INK, palette
+from ....display.style import Figure, page_width, panels, styled, wrapped
 from ....errors import InputError
 from ....store.schema import DATA, Run, opened
+from ..names import community_labels
 from ..queries import best_fit, shares_of
 from ..variables import COMMUNITIES
+from .categories import categories_of, legend_of_categories
 from .colours import colours
 
 MOST_ARROWS = 150
@@ -26,11 +29,13 @@ def ternary(
     time: str | None = None,
     corners: Sequence[int] | None = None,
     k: int | None = None,
+    by: str | None = None,
 ) -> Figure:
     """The plots among three communities, or two and all the rest, with arrows.
 
     Arrows go `towards` the same plots in a prediction, such as another size class; or from each
-    place's first visit in `time` to its last; or else from the baseline of a change.
+    place's first visit in `time` to its last; or else from the baseline of a change. The dots
+    have a colour for each category `by`.
     """
     run = opened(run, COMMUNITIES)
     k = towards.sizes["community"] if towards is not None else k
@@ -46,13 +51,18 @@ def ternary(
         raise InputError(f"Give two of the communities 1 to {k} as corners; the third is the rest.")
     apexes = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
     corner = apexes[[named.index(n) if n in named else 2 for n in theta.columns]]
-    figure, [panel] = panels(1, 1, 5, width=6.5)
+    figure, [panel] = panels(1, 1, min(page_width(), 4))
     panel.fill(*apexes.T, fill=False, color=INK, linewidth=0.8)
+    categories, shades = categories_of(run, by), np.full(len(theta), FAINT, object)
+    if by:
+        legend_of_categories(figure, categories)
+        for rows, colour in zip(categories.values(), palette(), strict=False):
+            shades[rows] = colour
     panel.scatter(
         theta @ corner[:, 0],
         theta @ corner[:, 1],
         np.clip(5000 / len(theta), 2, 20),
-        FAINT,
+        shades.tolist(),
         linewidths=0,
         rasterized=True,
     )
@@ -69,15 +79,14 @@ def ternary(
             color=INK,
         )
         panel.set_title(f"Arrows: {len(shown):,} of {len(start):,}")
-    palette = colours(run, k)
+    own_colours, labels = colours(run, k), community_labels(run, k)
     for place, (x, y) in enumerate(apexes):
         own = place < len(named)
-        panel.plot(x, y, "o", markersize=10, color=palette[named[place] - 1] if own else FAINT)
-        label = f"Community {named[place]}" if own else "All others"
-        panel.annotate(
-            label, (x, y), (0, 10 if y else -18), textcoords="offset points", ha="center"
-        )
-    panel.set(aspect=1, xlim=(-0.12, 1.12), ylim=(-0.08, 0.95))
+        panel.plot(x, y, "o", markersize=8, color=own_colours[named[place] - 1] if own else FAINT)
+        label = wrapped(labels[named[place] - 1], 0.3) if own else "All others"
+        look: dict[str, Any] = {"ha": "center", "va": "bottom" if y else "top"}
+        panel.annotate(label, (x, y), (0, 8 if y else -8), textcoords="offset points", **look)
+    panel.set(aspect=1, xlim=(-0.22, 1.22), ylim=(-0.2, 1.05))
     panel.set_axis_off()
     return figure
 
