@@ -11,6 +11,7 @@ BENCHMARKS = [
     "continent",
     "recovery",
     "posterior",
+    "drivers",
     "groups",
     "tree",
     "simulations",

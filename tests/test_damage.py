@@ -36,7 +36,7 @@ def run(trees, tmp_path):
 @pytest.mark.slow
 def test_50_damaged_files_give_the_right_values_or_are_named(run, tmp_path, monkeypatch):
     # The figures still read their data. Only turning them into pixels is spared.
-    monkeypatch.setattr("biodivdask.report.page._as_png", lambda each: len(each.draw().axes))
+    monkeypatch.setattr("biodivdask.report.page._as_image", lambda each: len(each.draw().axes))
     store, rng = run.parents[1], random.Random(18)
     readers = [
         lambda: repr([part.to_dataset().to_dict() for part in bd.open_run(store).subtree]),

@@ -41,7 +41,7 @@ def has_examples(page):
     return bool(re.search(r"^ *(```python|biodivdask )", page.read_text(), re.MULTILINE))
 
 
-PAGES = list(filter(has_examples, [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]))
+PAGES = list(filter(has_examples, [PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md"))]))
 
 
 def study_of(page):
@@ -137,17 +137,32 @@ def run_command(line, cli):
     program, *arguments = shlex.split(line.replace("python3 bootstrap.py", "biodivdask"), True)
     assert program == "biodivdask", line
     if arguments[0] != "schedule":
-        status, _, errors = cli(*arguments)
+        status, out, errors = cli(*arguments)
         assert status == 0, f"{line}\n{errors}"
-        return
+        return out
     with subprocess.Popen([sys.executable, "-m", program, *arguments]) as schedule:
         try:
-            wait_for(
-                lambda: schedule.poll() is not None or any(Path().glob("results/reports/*")), 0.5
-            )
+            wait_for(lambda: schedule.poll() is not None or any(Path().glob("*/reports/*")), 0.5)
             assert schedule.poll() is None
         finally:
             schedule.send_signal(signal.SIGTERM)
+    return ""
+
+
+def require_shown(lines, out):
+    """Last digits differ between processors, so numbers need only be near."""
+    printed = [line.split() for line in out.splitlines()]
+    for line in lines.splitlines():
+        assert any(is_like(line.split(), other) for other in printed), f"{line}\n{out}"
+
+
+def is_like(words, others):
+    number = r"[-+]?\d[\d,]*\.?\d*"
+    one, other = " ".join(words), " ".join(others)
+    if re.sub(number, "", one) != re.sub(number, "", other):
+        return False
+    values = ([float(n.replace(",", "")) for n in re.findall(number, own)] for own in (one, other))
+    return np.allclose(*values, rtol=0.15, atol=1.1)
 
 
 def run_python(code, names, folder):
@@ -164,16 +179,18 @@ def run_python(code, names, folder):
 def test_the_examples_of_a_page_run(page, folder, cli):
     later, earlier = (bd.read_fia("MN_CSV.zip", years=y) for y in ("2008:2012", "2003:2007"))
     names = {"bd": bd, "data": later, "later": later, "earlier": earlier, "new_plots": earlier}
-    names["run"] = bd.open_run("results")
+    names["run"], out = bd.open_run("results"), ""
     for language, code in blocks(page):
         if language == "python":
             run_python(code, names, folder)
         elif language == "sh":
             for line in code.splitlines():
                 if line and not line.startswith(NOT_OURS):
-                    run_command(line, cli)
+                    out += run_command(line, cli)
         elif language == "toml":
             Study.checked(**{"inputs": "any"} | tomllib.loads(code))
+        elif language == "text":
+            require_shown(code, out)
         else:
             assert language in ("csv", "ini")
     assert 2 * len(blocks(page)) == page.read_text().count("```")

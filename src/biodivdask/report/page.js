@@ -4,8 +4,8 @@ const BARS = 12;
 const LAYOUT = { font: { family: "system-ui, sans-serif", size: 13 }, showlegend: false };
 const CONFIG = { displayModeBar: false, responsive: true, showTips: false };
 
-// Plotly reads tags and entities in its labels.
-const asText = (label) => label.replace(/[&<>"']/g, (letter) => `&#${letter.charCodeAt(0)};`);
+// Plotly reads tags, entities and $formulas$ in its labels.
+const asText = (label) => label.replace(/[&<>"'$]/g, (letter) => `&#${letter.charCodeAt(0)};`);
 const wrapped = (label) =>
   label.match(/\S.{0,23}(?=\s|$)|\S{1,24}/g)?.map(asText).join("<br>") ?? "";
 

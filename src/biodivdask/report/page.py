@@ -1,6 +1,7 @@
 """A run as one HTML page that needs nothing else."""
 
 import base64
+import io
 import json
 from collections.abc import Iterator
 from hashlib import sha256
@@ -122,7 +123,7 @@ def _chapter(analysis: Analysis, run: xr.DataTree, view: View) -> Chapter:
         question=analysis.question(run),
         findings=list(analysis.findings(run, view)),
         tables=list(analysis.page_tables(run, view)),
-        figures=[(exhibit, _as_png(exhibit)) for exhibit in analysis.gallery(run, view)],
+        figures=[(exhibit, _as_image(exhibit)) for exhibit in analysis.gallery(run, view)],
         explorers=list(map(_for_json, analysis.explorers(run, view))),
     )
 
@@ -142,8 +143,9 @@ def _scripts() -> dict[str, str]:
     return {base64.b64encode(sha256(each.encode()).digest()).decode(): each for each in scripts}
 
 
-def _as_png(exhibit: Exhibit) -> str:
-    return base64.b64encode(exhibit.draw()._repr_png_()).decode()
+def _as_image(exhibit: Exhibit) -> str:
+    exhibit.draw().savefig(file := io.BytesIO(), format="webp", dpi=150, pil_kwargs={"quality": 88})
+    return base64.b64encode(file.getvalue()).decode()
 
 
 def _data_methods(run: xr.DataTree) -> Iterator[str]:

@@ -135,7 +135,8 @@ def methods(run: xr.DataTree) -> Iterator[str]:
         )
         if (posterior := posterior_at(run, int(fits["selected_K"]))) is not None:
             chains, sweeps = int(posterior["pooled_chains"]), int(posterior["sweeps"])
-            yield f"At the selected K, they rest on {counted(chains, 'chain')} of up to {sweeps:,} sweeps."
+            pooled = counted(chains, "chain")
+            yield f"At the selected K, they rest on {pooled} of up to {sweeps:,} sweeps."
             yield from check_of_fit(posterior)
 
 

@@ -22,7 +22,8 @@ from .queries import best_labels, model_of
 from .stage import CommunitiesStage
 from .variables import COMMUNITIES, POSTERIOR
 
-DRAWS_APART = 6  # 32 draws are enough for the smaller part of a variance
+# Of 192 draws, 32 are enough for the smaller part of a variance; and 12 where each takes long.
+DRAWS_APART, MANY_PLOTS, FURTHER_APART = 6, 10_000, 16
 
 
 def unshrunk_of(posterior: xr.Dataset, counts: sparse.csr_array) -> Unshrunk:
@@ -32,7 +33,8 @@ def unshrunk_of(posterior: xr.Dataset, counts: sparse.csr_array) -> Unshrunk:
         for name in ("theta_unshrunk", "theta_unmixed", "theta")
     )
     tally = Tally.of(as_observed(counts, model_of(posterior)))
-    return Unshrunk(shares, unmixed, theta, posterior["phi_draws"].values[::DRAWS_APART], tally)
+    apart = FURTHER_APART if len(theta) > MANY_PLOTS else DRAWS_APART
+    return Unshrunk(shares, unmixed, theta, posterior["phi_draws"].values[::apart], tally)
 
 
 class StageOnShares(Stage):

@@ -11,7 +11,7 @@ from ...methods.shifts.segments import find_segments
 from ...methods.shifts.series import Found, Surveys, seasons
 from ...methods.shifts.steps import find_steps
 
-DRAWS_APART = 4  # of phi, of which 8 are then used
+DRAWS = 8  # of phi
 
 
 class Timeline(NamedTuple):
@@ -30,7 +30,7 @@ def in_run(shared: tuple[Unshrunk, Timeline], method: str) -> dict[str, Any]:
     plots = every.rows(line.kept)
     if method == "ldats":
         return by_segments(plots.theta, line)
-    few = plots._replace(phi=plots.phi[::DRAWS_APART])
+    few = plots._replace(phi=plots.phi[:: len(plots.phi) // DRAWS][:DRAWS])
     series = [plots.unmixed, *(plots.unmixed + each for each in few.errors("theta_unmixed"))]
     return by_steps(plots.shares, line, series)
 
