@@ -71,13 +71,13 @@ def test_profiles(demo_run, posterior):
         own = posterior.sel(community=number)
         leading = own.sortby(-own.phi).isel(species=slice(7))
         assert panel.get_title("left").startswith(
-            f"{number} (simulated ({leading.species.values[0]})"
+            f"{number} (simulated {leading.species.values[0]} "
         )
         assert_allclose([bar.get_width() for bar in panel.patches], 100 * leading.phi)
         ends = np.array(panel.collections[0].get_segments())[..., 0]
         assert_allclose(ends, 100 * np.c_[leading.phi_low, leading.phi_high])
         labels = [label.get_text() for label in panel.get_yticklabels()]
-        assert labels == [f"simulated ({code})" for code in leading.species.values]
+        assert labels == [f"simulated {code}" for code in leading.species.values]
 
 
 def test_shares_fill_each_communitys_mean_share(demo_run, best):
@@ -151,7 +151,7 @@ def test_scores(demo_run, tree):
 
 def test_species_tree(demo_run, tree):
     branches, leaves = bd.figures.species_tree(demo_run, 3).axes
-    listed = [re.findall(r"\((\d+)\)", text.get_text()) for text in leaves.texts]
+    listed = [re.findall(r"simulated\s(\d+)", text.get_text()) for text in leaves.texts]
     assert sorted(listed, key=lambda codes: (len(codes), codes))[:2] == [["1"], ["18"]]
     group = tree.group.sel(replicate=0, sigma=2).values
     parted = 1 - tree.support.sel(sigma=2).values[np.ix_(group == 1, group == 2)]

@@ -36,16 +36,14 @@ def species_names(results: xr.Dataset) -> list[str]:
 
 def plain_names(results: xr.Dataset) -> list[str]:
     """Without codes or authorities, as far as they stay apart."""
-    full = species_names(results)
-    common = results["common_name"].values if "common_name" in results.coords else [""] * len(full)
-    plain = pd.Series(
-        [
-            printable(own) or _WITH_AUTHORITY.sub(r"\1\2", name)
-            for own, name in zip(common, full, strict=True)
-        ]
+    labels = pd.Series(results["species"].values, dtype=str)
+    common = pd.Series(
+        results["common_name"].values if "common_name" in results.coords else "", labels.index, str
     )
-    plain = plain.mask(plain.str.isdecimal(), "species " + plain)
-    return plain.mask(plain.duplicated(keep=False), pd.Series(full)).tolist()
+    plain = labels.astype(object).str.replace(_WITH_AUTHORITY, r"\1\2", regex=True)
+    plain = plain.mask(labels.str.isdecimal(), "species " + labels).mask(common != "", common)
+    whole = labels.mask(common != "", common + " " + labels)
+    return list(map(printable, plain.mask(plain.duplicated(keep=False), whole)))
 
 
 def in_words(variable: xr.DataArray) -> str:

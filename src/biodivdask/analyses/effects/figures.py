@@ -26,7 +26,7 @@ MOST_PANELS = 24
 def _with(run: Run, variable: str, advice: str) -> xr.Dataset:
     if variable not in (found := EFFECTS.of(run)):
         raise InputError(f"This figure needs {advice}.")
-    return found
+    return found.load()
 
 
 @styled

@@ -63,9 +63,11 @@ def findings(run: xr.DataTree, view: View) -> Iterator[Finding]:
         species = group_table(tree).assign(name=plain_names(tree)).sort_values("plots")[::-1]
         for (function, group), *ends in largest.head(MOST_FINDINGS).itertuples(name=None):
             named = first_few(species["name"][species["group"] == group].tolist(), 3)
+            effect, low, high = ends
+            by = estimate_and_ends(effect, low, high, "95% interval ")
             yield Finding(
                 f"Where a plot holds any of group {group} ({named}), its {words[function]} differs "
-                f"by {estimate_and_ends(*ends)} from that of plots whose other species are alike."
+                f"by {by} from that of plots whose other species are alike."
             )
     yield from map(Finding, interactions_in_words(tree, MOST_FINDINGS))
 

@@ -153,14 +153,14 @@ def _unplaced_last(group: int) -> float:
     return group or np.inf
 
 
-def estimate_and_ends(estimate: float, low: float, high: float) -> str:
+def estimate_and_ends(estimate: float, low: float, high: float, lead: str = "") -> str:
     if np.isnan(estimate):
         return "no plots to compare"
     # To the third digit of the largest, so that the three line up and need no exponent.
     largest = np.nanmax(np.abs([estimate, low, high, 1e-300]))
     places = max(0, 2 - int(np.floor(np.log10(largest))))
     style = f"+,.{places}f" if places < 7 else "+.2e"
-    return f"{estimate:{style}} ({low:{style}} to {high:{style}})"
+    return f"{estimate:{style}} ({lead}{low:{style}} to {high:{style}})"
 
 
 def interactions_in_words(tree: xr.Dataset, most: int) -> Iterator[str]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.patches import StepPatch
 
 from ....data.provenance import provenance_of
 from ....data.variables import per_plot, positions
@@ -60,7 +61,8 @@ def _stack(panel: Axes, theta: pd.DataFrame, colours: list[str]) -> list[str]:
     edges, tops = np.linspace(0, plots, len(bars) + 1), bars.cumsum(axis=1)
     for number, colour in enumerate(colours, 1):
         base = tops[number] - bars[number]
-        panel.stairs(tops[number], edges, baseline=base, fill=True, color=colour)
+        # As an artist, since fitting the axes to a patch takes far longer than drawing it.
+        panel.add_artist(StepPatch(tops[number], edges, baseline=base, color=colour, linewidth=0))
     each = f", about {plots / len(bars):.0f} to a bar" if plots > 1.5 * len(bars) else ""
     panel.set(xlim=(0, plots), ylim=(0, 1), xlabel=f"Plots{each}")
     whole_ticks(panel, 5)
@@ -115,7 +117,7 @@ def panels_along(titles: Sequence[str], position: pd.Series) -> tuple[Figure, li
     figure, axes = panels(k, _columns(k), 1.15, sharex=True, sharey=True)
     set_titles(axes, titles)
     if position.dtype.kind == "M":
-        axes[0].xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=5))
+        axes[0].xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=6))
         axes[0].xaxis.set_major_formatter(ConciseDateFormatter(dates))
     else:
         axes[0].locator_params("x", nbins=4, integer=(position % 1 == 0).all())
