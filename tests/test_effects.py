@@ -130,6 +130,7 @@ def test_plots_that_lack_a_covariate_are_left_out_by_name(effects, survey):
     found = effects(survey.assign(x=survey.x.where(survey["plot"] > 1)), covariates="x")
     x = survey.x.values[2:]
     assert found.regressed_plots == 78 and "for want of 'x': 2 ('0', '1')" in found.notes
+    assert "78 plots" in bd.write_report(effects.store).read_text()
     assert_allclose(
         found.effect[0], np.polyfit(x, unshrunk(effects)[2:], 1)[0] * x.std(ddof=1), 1e-5
     )

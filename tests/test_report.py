@@ -112,6 +112,7 @@ def test_a_title_another_k_and_another_sigma(hostile, tmp_path, cli):
     assert page.h1.text == "Ours & <theirs>"
     shares = bd.best_fit(hostile, 2).share.values
     assert [row[1] for row in rows_of(page.section)] == [f"{share:.1%}" for share in shares]
+    assert "the 3 selected communities" in page("section")[-1].text
     assert "Level 2 of the paper's tree" in page.text
     assert "was not fitted" in cli("report", "--store", hostile, "--k=9")[2]
 
@@ -255,6 +256,7 @@ def test_a_name_lasts_across_runs_and_is_shown_everywhere(meadow, tmp_path, cli)
     assert all("2 (<b>Fen)" in section.text for section in page("section")[:3])
     assert bd.figures.maps(store).axes[1].get_title("left") == "2 (<b>Fen)"
     assert '"<b>Fen"' in cli("query", "communities", "--store", store)[1]
+    assert "is the name of community 2" in cli("name", 1, "<b>Fen", "--store", store)[2]
     bd.name_community(store, 2, "")
     assert bd.community_names(store) == bd.community_names(meadow)
     assert "communities 1 to 3" in cli("name", 4, "Bog", "--store", store)[2]
@@ -269,10 +271,12 @@ def test_any_category_as_colour_or_panel_and_png_files(meadow, tmp_path, cli):
     assert {p.get_title("left"): p.get_xlim()[1] for p in panels} == dict(
         table["use"].value_counts()
     )
+    assert len(bd.plot_table(meadow, use="MOWN")) == (table["use"] == "mown").sum()
     mown = bd.figures.along(meadow, "rain", by="use").axes[0].lines[1].get_xydata()
     assert_allclose(mown, table.query("use == 'mown'")[["rain", "community_1"]])
     dots = bd.figures.ternary(meadow, by="use").axes[0].collections[0].get_facecolor()
     assert pd.factorize(dots[:, 0])[0].tolist() == pd.factorize(table["use"])[0].tolist()
+    assert re.search(r"at .* 17\d\.\d°E to 17\d\.\d°W", read(bd.write_report(meadow)).text)
     assert np.ptp(bd.figures.maps(meadow).axes[0].get_xlim()) < 5
     assert (
         cli("export", "--store", meadow, "--out", tmp_path, "--format=png", "--columns=1")[0] == 0
@@ -292,7 +296,7 @@ def test_every_query_is_a_command(demo, demo_run, cli):
             bd.community_species(demo_run, 4, 2, "distinctive"),
         ),
         (
-            ["plots", "--where=year=2011:", "--where=state=99"],
+            ["plots", "--where=year>=2011", "--where=year!=2008", "--where=state=99"],
             bd.plot_table(demo_run, year=slice(2011, None)),
         ),
         (["means", "--by=year,state"], bd.communities_by(demo_run, ["year", "state"])),
@@ -320,6 +324,11 @@ def test_every_query_is_a_command(demo, demo_run, cli):
             "Pinus contorta var. latifolia",
         ),
         ("Parus major Linnaeus, 1758", "Parus major"),
+        ("Fagus sylvatica L. f. purpurea", "Fagus sylvatica f. purpurea"),
+        ("Betula pendula (dead)", "Betula pendula (dead)"),
+        ("Acer rubrum L. seedlings", "Acer rubrum L. seedlings"),
+        ("Northern red Oak (QURU)", "Northern red Oak (QURU)"),
+        ("Unknown grass A.", "Unknown grass A."),
         ("Eastern white Pine", "Eastern white Pine"),
         ("Carex sp. A", "Carex sp. A"),
         ("316", "species 316"),

@@ -41,7 +41,7 @@ def test_the_plot_column_keeps_its_name_in_every_query(tmp_path):
     bd.fit_communities(data, 2, 1, store=tmp_path, intervals="none", workers=1)
     figure, theta = bd.figures.along(tmp_path, "time"), bd.best_fit(tmp_path).theta
     np.testing.assert_allclose(figure.axes[0].lines[0].get_xydata(), np.c_[years, theta[:, 0]])
-    assert figure.get_supxlabel() == "time"
+    assert figure.axes[-1].get_xlabel() == "time"
     assert list(bd.plot_table(tmp_path, Time=slice(2002, 2003)).index) == ["2002", "2003"]
     assert list(bd.communities_by(tmp_path, "time").index) == list(map(str, years))
 

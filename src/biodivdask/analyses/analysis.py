@@ -33,6 +33,7 @@ class Analysis:
     # In the report
     subject: str = ""  # for its title
     question: Callable[[xr.DataTree], str] = lambda _: ""
+    note: Callable[[xr.DataTree, View], str] = lambda *_: ""  # under the question
     leads: bool = False  # it comes before all others
     findings: Callable[[xr.DataTree, View], Iterable[Finding]] = _nothing
     explorers: Callable[[xr.DataTree, View], Iterable[Explorer]] = _nothing

@@ -33,10 +33,12 @@ def query(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     parser.add_argument("--by", help="for means, columns; for species, dominant or distinctive")
     parser.add_argument("--top", type=int, help="for species and worst-plots: how many")
     parser.add_argument(
-        "--where", action="append", help="for plots: COL=A,B or COL=FIRST:LAST; once for each"
+        "--where", action="append", help="for plots: COL=A,B or COL>=5; once for each"
     )
     parser.add_argument("--study", help="across runs: whose (default: the latest)")
     options = parser.parse_args(arguments)
+    if options.top is not None and options.top < 1:
+        parser.error("--top must be 1 or more")
     names = "k", "sigma", "by", "top", "where", "study"
     given = {name: value for name in names if (value := getattr(options, name)) is not None}
 
@@ -55,33 +57,41 @@ def _answer(what: str, store: str, run: str | None, given: dict[str, Any]) -> An
         return stacked.to_dataframe().reset_index()
     if what not in QUERIES:
         _require_among(what, given, ["k", "sigma"])
-        opened, names = bd.open_run(store, run), []
-        for name, table in tables_of(opened, checked_view(opened, *map(given.get, ("k", "sigma")))):
+        whole, names = bd.open_run(store, run), []
+        for name, table in tables_of(whole, checked_view(whole, *map(given.get, ("k", "sigma")))):
             if name == what.replace("-", "_"):
                 return table
             names.append(name)
         raise InputError(
             f"There is no {what!r}. There are {', '.join(sorted({*QUERIES, *names}))}."
         )
-    function, more = getattr(bd, QUERIES[what]), {}
+    function, opened = getattr(bd, QUERIES[what]), bd.open_run(store, run) if run else store
     if what == "means":
         if "by" not in given:
             raise InputError("Name the columns to take means by, with --by.")
         given["variable"] = as_list(given.pop("by"))
-    if what == "plots":
-        more = dict(map(_selection, given.pop("where", [])))
+    conditions = given.pop("where", []) if what == "plots" else []
     _require_among(what, given, list(inspect.signature(function).parameters))
-    table = function(bd.open_run(store, run) if run else store, **given, **more)
+    table = function(opened, **given)
+    for condition in conditions:
+        table = table[table.index.isin(_plots_where(condition, opened))]
     return table.reset_index(allow_duplicates=True)
 
 
-def _selection(condition: str) -> tuple[str, Any]:
-    column, equals, values = condition.partition("=")
-    if not equals:
-        raise InputError(f"Write --where as COL=A,B or COL=FIRST:LAST, not {condition!r}.")
-    if values.count(":") == 1:
-        return column, slice(*(end or None for end in values.split(":")))
-    return column, as_list(values)
+def _plots_where(written: str, run: Any) -> Any:
+    from ..analyses.communities.variables import COMMUNITIES
+    from ..data.variables import as_labels, plot_column
+    from ..readers.conditions import Condition
+    from ..store.schema import DATA, opened
+
+    try:
+        condition = Condition.of(written)
+    except ValueError as error:
+        raise InputError(f"--where {written!r}: {error}") from None
+    column = plot_column(DATA.of(opened(run, COMMUNITIES)), condition.column)
+    words = as_labels(column).astype(str).fillna("")
+    distinct = words.drop_duplicates()
+    return words.index[words.isin(distinct[condition.holds(distinct)])]
 
 
 def _require_among(what: str, given: dict[str, Any], known: Sequence[str]) -> None:

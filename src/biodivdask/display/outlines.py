@@ -43,9 +43,10 @@ def outlines(frame: Frame) -> np.ndarray:
     low, high = np.reshape(frame, (2, 2)).T + span * np.array([[-0.2], [0.2]])
     near = ((low < points) & (points < high)).all(axis=1)
     near |= np.roll(near, 1) | np.roll(near, -1)
-    near &= ~np.isin(points[:, 0], (-180, 180))  # where continents are cut in two
     points[~near] = np.nan
-    return points[near | np.roll(near, 1)].T
+    points = points[near | np.roll(near, 1)]
+    on_cut = np.isin(points[:, 0], (-180, 180))  # land is cut in two there, and that is no coast
+    return np.insert(points, np.flatnonzero(on_cut & np.roll(on_cut, 1)), np.nan, axis=0).T
 
 
 def _lines(kind: str, detail: str, least_area: float) -> np.ndarray:

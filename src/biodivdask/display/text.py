@@ -8,9 +8,11 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
+_AUTHOR = r"\(?(?:[A-Z](?=[^\s()]*[a-z.,])[^\s()]*+|&|ex|et|al\.|d[eu]|v[ao]n|f\.|\d{4})\)?"
+_AUTHORITY = rf"(?=.*[.,&)])(?: {_AUTHOR})+?"
 _WITH_AUTHORITY = re.compile(
-    r"([A-Z][a-z]+ (?:[x\u00d7] )?[a-z-]{3,})"  # the genus and the epithet
-    r" (?=.*[.,(&])(?:\(|[A-Z]|d[eu]\b|v[ao]n\b).*?( (?:subsp|ssp|var)\. [a-z-]+|$).*"
+    rf"^((?!Unknown|Unidentified)[A-Z][a-z]+ (?:[x\u00d7] )?[a-z-]{{3,}}){_AUTHORITY}"
+    rf"(?:( (?:subsp|ssp|var|f)\. [a-z-]{{3,}})(?:{_AUTHORITY})?)?$"
 )
 _UNITS = {"Mg ha-1": "Mg/ha", "Mg ha-1 yr-1": "Mg/ha a year", "m2 ha-1": "m²/ha"}
 
@@ -40,7 +42,7 @@ def plain_names(results: xr.Dataset) -> list[str]:
     common = pd.Series(
         results["common_name"].values if "common_name" in results.coords else "", labels.index, str
     )
-    plain = labels.astype(object).str.replace(_WITH_AUTHORITY, r"\1\2", regex=True)
+    plain = labels.map(lambda label: _WITH_AUTHORITY.sub(r"\1\2", label))
     plain = plain.mask(labels.str.isdecimal(), "species " + labels).mask(common != "", common)
     whole = labels.mask(common != "", common + " " + labels)
     return list(map(printable, plain.mask(plain.duplicated(keep=False), whole)))

@@ -1,5 +1,6 @@
 """What a report is about: its title, place and years."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ import xarray as xr
 from ..data.dataset import size_of
 from ..data.headings import is_named
 from ..data.provenance import provenance_of
-from ..data.roles import can_be_mapped, map_points, roles_of
+from ..data.roles import can_be_mapped, map_points, roles_of, side_by_side, within_180
 from ..data.variables import positions
 from ..errors import InputError
 from ..readers.fia.states import state_name
@@ -24,7 +25,8 @@ def default_title(data: xr.Dataset, subjects: Sequence[str], inputs: Sequence[st
         return f"{subject} of the trees of {_states(data)}"
     if not inputs:
         return f"{subject} of {data.sizes['plot']:,} plots"
-    return f"{subject}: {Path(inputs[0]).name.partition('.')[0].replace('_', ' ')}"
+    name = re.sub(r"(\.[A-Za-z]{2,7}){1,2}$", "", Path(inputs[0]).name)
+    return f"{subject}: {name.replace('_', ' ')}"
 
 
 def setting(data: xr.Dataset) -> str:
@@ -44,11 +46,11 @@ def _place(data: xr.Dataset) -> Iterator[str]:
         yield f"from the Forest Service's inventory of {_states(data)}"
     elif can_be_mapped(data):
         lon, lat = map_points(data).T
-        yield f"at {_degrees(lat, 'N', 'S')} and {_degrees(lon, 'E', 'W')}"
+        yield f"at {_degrees(lat, 'N', 'S')} and {_degrees(side_by_side(lon), 'E', 'W')}"
 
 
 def _degrees(values: np.ndarray, above: str, below: str) -> str:
-    ends = np.nanmin(values), np.nanmax(values)
+    ends = within_180(np.array([np.nanmin(values), np.nanmax(values)]))
     return " to ".join(dict.fromkeys(f"{abs(v):.1f}°{above if v >= 0 else below}" for v in ends))
 
 

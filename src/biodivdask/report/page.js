@@ -100,7 +100,9 @@ function lookUp(data, categories, typed) {
     .sort((a, b) => b[1] - a[1])
     .map(([label, value]) => `${data.noun.toLowerCase()} ${label}: ${value}`);
   const answer = found.slice(0, 5).join("; ") || "too scarce to be listed";
-  return `${data.species[species]} (${data.measure}) in ${answer}.`;
+  const others = names.filter((name) => name.includes(wanted)).length - 1;
+  const more = exact < 0 && others > 0 ? ` Other species that match: ${others}.` : "";
+  return `${data.species[species]} (${data.measure}) in ${answer}.${more}`;
 }
 
 function explore(box) {

@@ -47,6 +47,7 @@ class Chapter(NamedTuple):
 
     name: str
     question: str
+    note: str
     findings: list[Finding]
     tables: list[PageTable]
     figures: list[tuple[Exhibit, str]]
@@ -121,6 +122,7 @@ def _chapter(analysis: Analysis, run: xr.DataTree, view: View) -> Chapter:
     return Chapter(
         name=analysis.name,
         question=analysis.question(run),
+        note=analysis.note(run, view),
         findings=list(analysis.findings(run, view)),
         tables=list(analysis.page_tables(run, view)),
         figures=[(exhibit, _as_image(exhibit)) for exhibit in analysis.gallery(run, view)],

@@ -6,6 +6,7 @@ import xarray as xr
 
 from ...display.exhibits import Exhibit, View
 from ..analysis import Analysis
+from ..communities.names import numbering_note
 from . import report
 from .stage import ChangeStage
 from .summary import summary
@@ -23,6 +24,7 @@ ANALYSIS = Analysis(
     stage=ChangeStage,
     summary=summary,
     findings=report.findings,
+    note=numbering_note,
     question=report.question,
     page_tables=report.page_tables,
     methods=report.methods,

@@ -34,12 +34,26 @@ def findings(run: xr.DataTree, view: View) -> Iterator[Finding]:
     yield from [Finding(NOT_MEASURED)] if change["K"] == 1 else _of_shares(run)
     if "amount" not in change:
         return
+    where = "" if change.attrs["weights"] else " on the remeasured plots"
     for region, label, *ends in _clearest(_rows(run, "relative_change", measure="stems")):
-        yield Finding(f"The number of trees of community {label}{_in(region)} {_moved(ends, '%')}.")
+        moved = _moved(ends, "%")
+        yield Finding(f"The number of trees of community {label}{where}{_in(region)} {moved}.")
     species = _rows(run, "species_relative_change", measure="stems")
+    species = species[species["_low"] < species["_high"]]  # one lost tree has no interval
     net = change["species_amount_change"].sel(measure="stems").values.ravel()[species.index]
+    if len(clear := species[_is_clear(species)]):
+        rose, fell = (clear[""] > 0).sum(), (clear[""] < 0).sum()
+        kinds = "species, region by region" if change.sizes["region"] > 1 else "species"
+        text = f"Of {len(species):,} {kinds}, {rose} clearly gained trees and {fell} lost some."
+        yield Finding(f"{text} The greatest changes follow.", _by_chance(len(species)))
     for region, label, *ends in _clearest(species, np.abs(net)):
-        yield Finding(f"The number of trees of {label}{_in(region)} {_moved(ends, '%')}.")
+        yield Finding(f"The number of trees of {label}{where}{_in(region)} {_moved(ends, '%')}.")
+
+
+def _by_chance(tests: int) -> str:
+    if tests < BY_CHANCE:
+        return ""
+    return f"About {tests / BY_CHANCE:.0f} would look clear by chance alone."
 
 
 def _of_shares(run: xr.DataTree) -> Iterator[Finding]:
@@ -51,8 +65,7 @@ def _of_shares(run: xr.DataTree) -> Iterator[Finding]:
     if not (clear := int(_is_clear(rows).sum())):
         yield Finding("No community's share changed clearly.", doubt)
         return
-    if len(rows) >= BY_CHANCE:
-        doubt = doubt or f"About {len(rows) / BY_CHANCE:.0f} would look clear by chance alone."
+    doubt = doubt or _by_chance(len(rows))
     across = f", over {regions} regions" if (regions := change.sizes["region"]) > 1 else ""
     yield Finding(f"{clear} of {len(rows)} shares changed clearly{across}.", doubt)
     for region, label, *ends in _clearest(rows):
@@ -68,7 +81,8 @@ def _rows(run: xr.DataTree, name: str, **where: str) -> pd.DataFrame:
     regions = [state_name(DATA.of(run), region) for region in change["region"].values]
     table = pd.MultiIndex.from_product([regions, labels]).to_frame(index=False)
     for end in "", "_low", "_high":
-        table[end] = 100 * change[name + end].transpose("region", ...).values.ravel()
+        values = change[name + end].transpose("region", ...).values.ravel()
+        table[end] = 100 * values.clip(-1)  # no more than all can be lost
     if not is_species and "holding" in change:
         table = table[change["holding"].values.ravel() > 0]
     return table.dropna()
@@ -113,11 +127,12 @@ def page_tables(run: xr.DataTree, view: View) -> Iterator[PageTable]:
 
 
 def methods(run: xr.DataTree) -> Iterator[str]:
-    yield (
-        f"Change in {measured(run)} was estimated from the species of paired visits or bins, by "
-        "weighted least squares on the later survey's communities."
-    )
-    if "amount" in (change := CHANGE.of(run)):
+    if (change := CHANGE.of(run))["K"] > 1:
+        yield (
+            f"Change in {measured(run)} was estimated from the species of paired visits or bins, "
+            "by weighted least squares on the later survey's communities."
+        )
+    if "amount" in change:
         yield (
             "Change in stems and basal area was estimated on all remeasured plots that had forest "
             f"at either visit, {weighting(change)}. A tree kept its communities."

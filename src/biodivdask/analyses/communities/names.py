@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ...display.exhibits import View
 from ...display.text import plain_names, printable
 from ...errors import InputError
 from ...locations import Location
-from ...methods.mixture.align import SAME, partners_of
+from ...methods.mixture.align import partners_of
 from ...store.folder import Store
 from ...store.runs import GIVEN_NAMES, open_stored
 from ...store.schema import Run, holding, opened
@@ -20,6 +21,7 @@ from .variables import COMMUNITIES
 SECOND = 0.2  # of the leading species' share, for another to be named beside it
 LEAST_KEPT = 1e-4  # a species' share, in the composition that a given name is kept with
 LONGEST_NAME = 80
+ALIKE = 0.7  # similarity to the named community; two that were merged are less like either
 
 
 def community_names(run: Run, k: int | None = None) -> list[str]:
@@ -50,12 +52,20 @@ def community_labels(run: Run, k: int) -> list[str]:
     return [f"{number} ({name})" for number, name in enumerate(community_names(run, k), 1)]
 
 
+def numbering_note(run: xr.DataTree, view: View) -> str:
+    """For an analysis that stays at the selected K, in a report of another."""
+    selected = int(COMMUNITIES.of(run)["selected_K"]) if view.k else None
+    if view.k == selected:
+        return ""
+    return f"This section is of the {selected} selected communities, and not of the other {view.k}."
+
+
 def given_names(run: xr.DataTree | xr.Dataset, best: xr.Dataset) -> dict[int, str]:
     """By place: each name goes to the community that is most like the one that was named."""
     if not (known := json.loads(run.attrs.get(GIVEN_NAMES, "{}"))):
         return {}
     table = pd.DataFrame(known).T.reindex(columns=best["species"].values).fillna(0)
-    rows, partners, _ = partners_of(table.to_numpy(float), best["phi"].values, SAME)
+    rows, partners, _ = partners_of(table.to_numpy(float), best["phi"].values, ALIKE)
     return dict(zip(partners, table.index[rows], strict=True))
 
 
@@ -78,7 +88,12 @@ def name_community(
     if len(name) > LONGEST_NAME:
         raise InputError(f"A name can have {LONGEST_NAME} characters.")
     known = json.loads(found.attrs.get(GIVEN_NAMES, "{}"))
-    known.pop(given_names(found, best).get(community - 1), None)
+    given = given_names(found, best)
+    if others := [
+        place + 1 for place, own in given.items() if own == name and place + 1 != community
+    ]:
+        raise InputError(f"{name!r} is the name of community {others[0]}. Take that back first.")
+    known.pop(given.get(community - 1), None)
     if name:
         phi = best["phi"].sel(community=community).to_series().astype(float)
         known[name] = phi[phi >= min(LEAST_KEPT, phi.max())].round(6).to_dict()

@@ -119,7 +119,7 @@ def plot_table(run: Run, k: int | None = None, **where: Any) -> pd.DataFrame:
 
 
 def _matching(values: pd.Series, wanted: Any) -> pd.Series:
-    """2001 finds "2001", and "2001-05-01" a date."""
+    """2001 finds "2001", "edge" finds "Edge", and "2001-05-01" a date."""
     if isinstance(wanted, slice):
         given = [wanted.start, wanted.stop]
     else:
@@ -137,6 +137,8 @@ def _matching(values: pd.Series, wanted: Any) -> pd.Series:
             f"{values.name!r} holds {some(values.unique())}, unlike {wanted!r}."
         ) from None
     if not isinstance(wanted, slice):
+        if is_text:
+            return values.astype(str).str.casefold().isin([str(each).casefold() for each in given])
         return values.isin(given)
     low, high = given
     return values.between(

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ...data.dataset import size_of
-from ...display.text import printable, species_names, text_table
+from ...display.text import plain_names, printable, species_names, text_table
 from ...methods.mixture.align import FOUND
 from ...methods.mixture.clumps.choice import MANY, WORTHWHILE
 from ...methods.mixture.posterior.pooling import COMMON, MOST_RHAT
@@ -122,7 +122,7 @@ def check_of_fit(at_k: xr.Dataset) -> Iterator[str]:
         return
     commonest = np.argsort(-at_k["observed"].sel(statistic="plots").values, kind="stable")
     common = at_k[["observed", "simulated"]].isel(species=commonest[:COMMONEST])
-    errors, names = abs(common["simulated"] / common["observed"] - 1), species_names(common)
+    errors, names = abs(common["simulated"] / common["observed"] - 1), plain_names(common)
     described = {"plots": "numbers of plots"}
     if model_of(at_k) != "presence":
         described |= {"total": "totals", "where_present": "abundances where present"}

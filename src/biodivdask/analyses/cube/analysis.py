@@ -7,6 +7,7 @@ import xarray as xr
 from ...display.exhibits import Exhibit, View
 from ...display.tidy import NamedTables, tidy_along
 from ..analysis import Analysis
+from ..communities.names import numbering_note
 from . import report
 from .stage import CubeStage
 from .summary import summary
@@ -27,6 +28,7 @@ ANALYSIS = Analysis(
     name=CUBE.name,
     stage=CubeStage,
     summary=summary,
+    note=numbering_note,
     question=report.question,
     findings=report.findings,
     methods=report.methods,

@@ -31,18 +31,14 @@ def by_group(run: xr.DataTree) -> dict[int, list[str]]:
 def findings(run: xr.DataTree, view: View) -> Iterator[Finding]:
     cube, k, functions = CUBE.of(run), best_fit(run)["K"].item(), functions_of(run)
     if (sigma := int(cube["selected_sigma"].values)) == 1:
-        yield Finding(f"Which of the {k} communities a plot holds does not explain {functions}.")
+        yield Finding(
+            f"There is no clear sign that any of the {k} communities bears on {functions}."
+        )
         return
-    groups = [labels for number, labels in by_group(run).items() if number]
-    fewest = min(groups, key=len)
-    smallest = " and ".join(fewest)
-    text = (
-        f"The {k} communities fall into {sigma} groups whose presence bears on {functions}. The "
-        f"smallest holds only community {smallest}."
-    )
-    score = float(cube["heldout_efficiency"].sel(K=k, sigma=sigma).mean())
-    if pd.notna(score):
-        text += f" A tree of {sigma} groups explains {max(score, 0):.0%} on held-out plots."
+    text = f"The {k} communities fall into {sigma} groups whose presence bears on {functions}."
+    groups = {number: labels for number, labels in by_group(run).items() if number}
+    if alone := [labels[0] for labels in groups.values() if len(labels) == 1]:
+        text += f" Each of these is a group of its own: {', '.join(alone)}."
     yield Finding(text, doubt_of_test(cube))
 
 

@@ -6,6 +6,7 @@ import xarray as xr
 
 from ...display.exhibits import Exhibit, View
 from ..analysis import Analysis
+from ..communities.names import numbering_note
 from . import words
 from .stage import EffectsStage
 from .variables import EFFECTS
@@ -21,6 +22,7 @@ ANALYSIS = Analysis(
     name=EFFECTS.name,
     stage=EffectsStage,
     summary=words.summary,
+    note=numbering_note,
     question=words.question,
     findings=words.findings,
     methods=words.methods,

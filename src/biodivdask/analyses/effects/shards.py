@@ -57,7 +57,7 @@ def regress(shared: tuple[Unshrunk, Regressors], asked: Questions) -> dict[str, 
         "effect_alone": np.clip(gradients, -1, 1),
         "community_p_value": p_value,
         "covariate_p_value": np.array(list(map(inference.p_value, asked.tested))),
-        "explained": whole - without,
+        "explained": np.maximum(whole, 0) - without.clip(0),
         "explained_alone": alone,
         "explained_by_all": whole,
     }

@@ -11,6 +11,7 @@ from ...data.provenance import notes_of
 from ...display.exhibits import Finding, PageTable, View
 from ...display.text import frame_as_text, in_points, printable
 from ...display.tidy import NamedTables, tidy, tidy_along
+from ...store.schema import DATA
 from ..communities.names import community_labels
 from .variables import EFFECTS
 
@@ -75,9 +76,14 @@ def _percent(share: float) -> str:
 def term_in_words(term: xr.Dataset) -> str:
     label, versus, step = (term[name].values.item() for name in ("term", "versus", "step"))
     if versus:
-        return printable(f"{label}, against {versus}")
+        return printable(f"{term['term_words'].values.item()}: {_level(term)}, against {versus}")
     words = term["term_words"].values.item()
     return printable(label if np.isnan(step) else f"{words} + {step:.3g}")
+
+
+def _level(term: xr.Dataset) -> str:
+    label, covariate = (term[name].values.item() for name in ("term", "term_covariate"))
+    return str(label.removeprefix(f"{covariate}="))
 
 
 def _interval(effect: xr.Dataset) -> str:
@@ -126,7 +132,9 @@ def findings(run: xr.DataTree, view: View) -> Iterator[Finding]:
         return
     if "effect" in effects:
         yield from _of_covariates(effects, community_labels(run, int(effects["K"])))
-        yield Finding(_explained(effects))
+        plots, left = int(effects["regressed_plots"]), DATA.of(run).sizes["plot"]
+        doubt = f"This is on the {plots:,} plots, of {left:,}, that have every covariate."
+        yield Finding(_explained(effects), doubt if plots < left else "")
     yield from map(Finding, _map(effects))
 
 
@@ -167,7 +175,7 @@ def _where_greatest(terms: xr.Dataset, values: xr.DataArray) -> xr.Dataset:
 def _change(own: xr.Dataset, variable: str, names: list[str]) -> str:
     label, versus, step = (own[name].values.item() for name in ("term", "versus", "step"))
     if versus:
-        cause = f"With {label} in place of {versus}"
+        cause = f"Where {own['term_words'].values.item()} is {_level(own)} and not {versus}"
     elif np.isnan(step):
         cause = f"For {label}, beyond what each does alone"
     else:
@@ -181,11 +189,12 @@ def _change(own: xr.Dataset, variable: str, names: list[str]) -> str:
 def methods(run: xr.DataTree) -> Iterator[str]:
     effects, settings = EFFECTS.of(run), json.loads(run.attrs["study"])[EFFECTS.name]
     model = settings["formula"] or " + ".join(settings["covariates"]) or "a constant"
-    alike = effects.attrs["alike"]
+    alike, plots = effects.attrs["alike"], int(effects["regressed_plots"])
     shared = f", in which plots could be alike if they {alike}" if alike else ""
     yield (
         "Each plot's shares were estimated without the prior, with their bias removed by "
-        f"simulation, and regressed on {model} in a linear mixed model{shared}."
+        f"simulation, and regressed on {model} in a linear mixed model of {plots:,} "
+        f"plots{shared}."
     )
     if "effect" in effects:
         yield (

@@ -2,6 +2,7 @@
 
 from ...display.exhibits import Reference
 from ..analysis import Analysis
+from ..communities.names import numbering_note
 from . import words
 from .stage import EstimatesStage
 from .variables import ESTIMATES
@@ -10,6 +11,7 @@ ANALYSIS = Analysis(
     name=ESTIMATES.name,
     stage=EstimatesStage,
     summary=words.summary,
+    note=numbering_note,
     question=lambda _: "How much of the forest is each community?",
     findings=words.findings,
     methods=words.methods,

@@ -41,7 +41,7 @@ def _tables(run: xr.DataTree) -> Iterator[tuple[str, pd.DataFrame]]:
     rows = [_cells(whole, name) for name in ("community_total", "unassigned_total", "total")]
     totals = pd.concat(rows, ignore_index=True)
     totals.insert(0, "community", [*labels, UNASSIGNED, "all forest"])
-    yield "Totals", totals
+    yield "Totals", totals.drop(index=[] if whole["unassigned_total"].any() else len(labels))
     rows = [_cells(whole, name, "/ha") for name in ("community_per_hectare", "per_hectare")]
     densities = pd.concat(rows, ignore_index=True).iloc[:, 1:]
     densities.insert(0, "community", [*labels, "all forest"])

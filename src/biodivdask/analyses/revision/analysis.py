@@ -5,6 +5,7 @@ import xarray as xr
 from ...display.exhibits import View
 from ...display.tidy import NamedTables, tidy_along
 from ..analysis import Analysis
+from ..communities.names import numbering_note
 from . import report
 from .stage import RevisionStage
 from .summary import summary
@@ -22,6 +23,7 @@ ANALYSIS = Analysis(
     stage=RevisionStage,
     summary=summary,
     leads=True,
+    note=numbering_note,
     question=report.question,
     findings=report.findings,
     page_tables=report.page_tables,

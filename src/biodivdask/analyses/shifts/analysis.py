@@ -6,6 +6,7 @@ import xarray as xr
 
 from ...display.exhibits import Exhibit, Reference, View
 from ..analysis import Analysis
+from ..communities.names import numbering_note
 from . import words
 from .stage import ShiftsStage
 from .variables import SHIFTS
@@ -22,6 +23,7 @@ ANALYSIS = Analysis(
     stage=ShiftsStage,
     summary=words.summary,
     findings=words.findings,
+    note=numbering_note,
     question=lambda _: "Did the communities shift abruptly, and when?",
     methods=words.methods,
     references=[Reference("Christensen, Harris and Ernest (2018).", "Ecology", "99: 1523")],
