@@ -43,8 +43,9 @@ function drawMembers(element, data, category) {
   const bars = { type: "bar", orientation: "h", x: values, y: rows, hoverinfo: "x" };
   const layout = {
     height: 70 + rows.length * (8 + 16 * lines),
-    margin: { l: 10, r: 10, t: 10, b: 50 },
-    xaxis: { title: { text: wrapped(data.measure) }, fixedrange: true, automargin: true },
+    margin: { l: 10, r: 10, t: 30, b: 30 },
+    title: { text: asText(data.measure), font: { size: 13 } },
+    xaxis: { fixedrange: true, automargin: true },
     yaxis: { tickvals: rows, ticktext: names, autorange: "reversed", automargin: true, fixedrange: true, zeroline: false, ticklabelstandoff: 4 },
   };
   Plotly.react(element, [{ ...bars, marker: { color: category.colour } }], { ...LAYOUT, ...layout }, CONFIG);
