@@ -85,8 +85,9 @@ class Axis:
         values |= {
             "selected_shifts": len(gaps),
             "time": before + (after - before) / 2,
-            "time_low": self.last[np.minimum(low, gaps)],
-            "time_high": self.first[np.maximum(high, gaps) + 1],
+            # Where times were pooled, the shift may lie within a survey.
+            "time_low": self.first[np.minimum(low, gaps)],
+            "time_high": self.last[np.maximum(high, gaps) + 1],
             "last_before": before,
             "first_after": after,
             "survey_time": self.first + (self.last - self.first) / 2,

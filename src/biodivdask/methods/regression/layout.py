@@ -12,7 +12,7 @@ KNOTS_IN_SPACE, KNOTS_IN_TIME = 800, 150
 MANY = 300  # levels, beyond which columns for them would be slow
 FEWEST_CLUSTERS = 5
 HALVINGS, FOLDS = 4, 10  # 16 regions
-STRETCHES = 6  # of a lone series, as its clusters: it shows few of its own slow swings
+STRETCHES = 4  # of a lone series, as its clusters: it shows few of its own slow swings
 FINEST = 128  # plots are weighted up to this many, so that a small survey has its regions too
 
 
