@@ -106,13 +106,13 @@ def test_its_numbers_are_the_stores(page, demo_run):
 
 @pytest.mark.slow
 def test_a_title_another_k_and_another_sigma(hostile, tmp_path, cli):
-    flags = "--title", "Ours & <theirs>", "--k=2", "--sigma=2", "--out", tmp_path / "r.html"
+    flags = "--title", "Ours & <theirs>", "--k=3", "--sigma=2", "--out", tmp_path / "r.html"
     assert cli("report", "--store", hostile, *flags)[0] == 0
     page = read(tmp_path / "r.html")
     assert page.h1.text == "Ours & <theirs>"
-    shares = bd.best_fit(hostile, 2).share.values
+    shares = bd.best_fit(hostile, 3).share.values
     assert [row[1] for row in rows_of(page.section)] == [f"{share:.1%}" for share in shares]
-    assert "the 3 selected communities" in page("section")[-1].text
+    assert "the 2 selected communities" in page("section")[-1].text
     assert "Level 2 of the paper's tree" in page.text
     assert "was not fitted" in cli("report", "--store", hostile, "--k=9")[2]
 
