@@ -14,7 +14,7 @@ from biodivdask.analyses.communities.folding import draws_at
 from biodivdask.analyses.communities.observing import observe
 from biodivdask.data.dataset import sparse_counts
 from biodivdask.methods.mixture.clumps.chain import Chain, Plots
-from biodivdask.methods.mixture.clumps.evidence import log_probabilities
+from biodivdask.methods.mixture.clumps.evidence import STATES, log_probabilities
 from biodivdask.methods.mixture.clumps.model import Parameters
 from biodivdask.methods.mixture.clumps.simulate import draw_intensity, draw_survey
 from tests.support import DATA, table_of, write_minnesota
@@ -95,7 +95,8 @@ def plot_scores(counts, held, model, k):
         fit = Parameters.from_arrays(draws).mean()
     drawn = draw_survey(new.way, fit, draw_intensity(fit, 300_000, rng), rng).sum(axis=1)
     of_totals = np.log(np.bincount(drawn.astype(int))[totals] / len(drawn))
-    return log_probabilities(new, fit, 256, rng) - of_totals - constants
+    estimates = [log_probabilities(new, fit, STATES, rng) for _ in range(8)]
+    return logsumexp(estimates, axis=0) - np.log(len(estimates)) - of_totals - constants
 
 
 def expected_cells(table, held, k, mean_of):

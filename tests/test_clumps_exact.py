@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from biodivdask.methods.compiled import lanes
-from biodivdask.methods.compiled.randoms import Randoms, draw_gammas
+from biodivdask.methods.compiled.gammas import draw_gammas
+from biodivdask.methods.compiled.randoms import Randoms
 from biodivdask.methods.mixture.clumps.chain import Chain, Plots
 from biodivdask.methods.mixture.clumps.choice import Choice, choose, first_to_try, next_to_try
-from biodivdask.methods.mixture.clumps.evidence import log_probabilities
+from biodivdask.methods.mixture.clumps.evidence import STATES, log_probabilities
 from biodivdask.methods.mixture.clumps.model import Parameters, Survey
 from biodivdask.methods.mixture.clumps.posterior import fold_in
-from biodivdask.methods.mixture.clumps.replicate import FOLDS, SAMPLES, held_out
+from biodivdask.methods.mixture.clumps.replicate import FOLDS, held_out
 from biodivdask.methods.mixture.observing.ways import WAYS
 from biodivdask.methods.mixture.tally import Tally
 
@@ -23,21 +23,22 @@ KOLMOGOROV = 1.95  # over the root of the draws: the gap between two CDFs, once 
 
 
 @numba.njit
-def gammas(randoms, counts, prior, out):
-    draw_gammas(randoms, counts, lanes.load(prior, 0), out)
+def gammas(randoms, values, stride, columns):
+    draw_gammas(randoms, values, stride, columns)
 
 
 def test_gammas_have_their_distribution_from_tiny_shapes_to_huge():
-    draws, prior = 100_000, np.array([0.002, 0.05, 0.5, 1, 0.3, 0.3, 0.3, 0.3])
-    counts = np.array([0, 0, 0, 0, 2, 40, 10_000, 1_000_000])
-    rows, out = (lanes.padded(np.tile(counts, (draws, 1))) for _ in range(2))
-    gammas(Randoms.of(np.random.default_rng(0)), rows, lanes.padded(prior[None]), out)
-    assert (out["lanes"] > 0).all()
-    for shape, drawn in zip(counts + prior, out["lanes"].T, strict=True):
+    draws, shapes = 100_000, [0.002, 0.05, 0.5, 1, 2.3, 40.3, 10_000.3, 1_000_000.3]
+    rows = np.tile(np.float32([*shapes, -1]), (draws, 1))
+    gammas(Randoms.of(np.random.default_rng(0)), rows.ravel(), 9, 8)
+    out, padding = rows[:, :8], rows[:, 8]
+    assert (out > 0).all()
+    assert (padding == -1).all()
+    for shape, drawn in zip(shapes, out.T, strict=True):
         at = stats.gamma.ppf(np.linspace(0.001, 0.999, 500), shape).clip(1e-12)
         below = np.searchsorted(np.sort(drawn), at) / draws
         assert abs(below - stats.gamma.cdf(at, shape)).max() < KOLMOGOROV / draws**0.5, shape
-    ranks = stats.rankdata(out["lanes"], axis=0)
+    ranks = stats.rankdata(out, axis=0)
     with_next_row = np.corrcoef(np.c_[ranks[1:], ranks[:-1]].T)
     assert abs(with_next_row - np.eye(16)).max() < 4.5 / draws**0.5
 
@@ -49,7 +50,10 @@ def survey_of(model, plots, copies):
 
 # The model, a cell's value, the clumps that it expects, and a clump's size and shape.
 CELLS = [
-    *(("clumped", count, 2.5, 3, 1) for count in (1, 2, 16, 17, 18, 33, 34, 49, 50, 51, 400)),
+    *(
+        ("clumped", count, 2.5, 3, 1)
+        for count in (1, 2, 9, 10, 16, 17, 18, 33, 34, 49, 50, 51, 400)
+    ),
     ("clumped", 6, 4, 1.01, 1),
     ("clumped", 30, 0.01, 20, 1),
     ("clumped", 300, 90, 2, 1),
@@ -87,7 +91,7 @@ def test_a_cells_clumps_have_their_distribution(model, value, expected, size, sh
 @pytest.mark.parametrize(("model", "value", "expected", "size", "shape"), CELLS)
 def test_a_cell_has_its_probability(model, value, expected, size, shape):
     survey, parameters = survey_of(model, [[value]], 20), one_cell(expected, size, shape)
-    found = log_probabilities(survey, parameters, SAMPLES, np.random.default_rng(0))
+    found = log_probabilities(survey, parameters, STATES, np.random.default_rng(0))
     exact = log_chance(model, value, expected, size, shape, most=2000)
     assert found.mean() == pytest.approx(exact, abs=0.005)
 
@@ -122,7 +126,7 @@ def plots(request, model):
 
 def test_a_plot_has_the_integrated_probability(model, parameters, plots):
     copies, rng = 600, np.random.default_rng(0)
-    found = log_probabilities(survey_of(model, plots, copies), parameters, SAMPLES, rng)
+    found = log_probabilities(survey_of(model, plots, copies), parameters, STATES, rng)
     exact = np.array([integrated(model, plot, parameters)[0] for plot in plots])
     errors = found.reshape(-1, copies) - exact[:, None]
     np.testing.assert_allclose(errors.mean(axis=1), 0, atol=0.025)

@@ -97,11 +97,11 @@ def test_every_byte_passes_through_a_vector():
 @numba.njit(error_model="numpy")
 def for_sampling(rows, flat, out):
     a, b = load(rows, 0), load(rows, 1)
-    store(out, 0, lanes.running_total(a))
+    store(out, 0, lanes.total_down_columns(a))
     store(out, 1, lanes.square_root(a))
     store(out, 2, lanes.load_like(a, flat, 3))
     below = lanes.count_below(a, b), lanes.count_below(a, 20), lanes.count_below(a, 1000)
-    return lanes.highest(a * -1), lanes.highest(b), lanes.last(a), lanes.width(a), below
+    return lanes.highest(a * -1), lanes.highest(b), lanes.width(a), below
 
 
 @pytest.mark.parametrize("width", [8, 16, 24, 48, 128])
@@ -111,8 +111,9 @@ def test_the_samplers_operations_are_numpys(width):
     (a, b), flat = pair, np.arange(width + 3, dtype=np.float32)
     out = lanes.padded(np.zeros((3, width)))
     found = for_sampling(lanes.padded(pair), flat, out)
-    np.testing.assert_array_equal(out["lanes"], [a.cumsum(), np.sqrt(a), flat[3:]])
-    assert found == (-a.min(), b.max(), a[-1], width, ((a < b).sum(), (a < 20).sum(), width))
+    down_columns = a.reshape(-1, 8).T.cumsum().reshape(8, -1).T.ravel()
+    np.testing.assert_array_equal(out["lanes"], [down_columns, np.sqrt(a), flat[3:]])
+    assert found == (-a.min(), b.max(), width, ((a < b).sum(), (a < 20).sum(), width))
 
 
 @numba.njit(error_model="numpy")

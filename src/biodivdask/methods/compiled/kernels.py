@@ -14,15 +14,20 @@ from numba import extending, types
 from ...source import code_hash
 
 overload_method: Callable[..., Any] = extending.overload_method  # its hints omit the options
+# Python never calls a helper, and compiling the means for it to would take as long as the rest.
+_HELPING: dict[str, Any] = {
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+_BORROWING = _HELPING | {"forceinline": True, "_nrt": False}
 inlined: Callable[..., Any] = numba.njit(inline="always", error_model="numpy")
-helper: Callable[..., Any] = numba.njit(error_model="numpy")
+helper: Callable[..., Any] = numba.njit(**_HELPING)
 # For a helper that makes no array. It then counts no references to those that it is given, which
 # numba would otherwise do at every call, with atomic instructions.
-borrowing: Callable[..., Any] = numba.njit(  # type: ignore[call-overload]  # stubs omit _nrt
-    forceinline=True, _nrt=False, error_model="numpy"
-)
+borrowing: Callable[..., Any] = numba.njit(**_BORROWING)
 # The same, for one that is long or seldom called.
-apart: Callable[..., Any] = numba.njit(_nrt=False, error_model="numpy")  # type: ignore[call-overload]
+apart: Callable[..., Any] = numba.njit(**_BORROWING | {"forceinline": False})
 
 
 def kernel(function: Any) -> Callable[..., Any]:
@@ -39,7 +44,7 @@ def kernel(function: Any) -> Callable[..., Any]:
         identity = repr((kinds, code, get_host_cpu_features().flatten()))
         named = FunctionType(function.__code__, function.__globals__)
         named.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:12]
-        return numba.njit(named, nogil=True, cache=True, error_model="numpy")
+        return numba.njit(named, nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
@@ -65,6 +70,7 @@ def in_kernels[F: Callable[..., Any]](method: F) -> F:
     def find(self: Any, *arguments: Any) -> Any:
         return getattr(self.instance_class, method.__name__)
 
-    options = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
-    overload_method(types.BaseNamedTuple, method.__name__, strict=False, jit_options=options)(find)
+    overload_method(types.BaseNamedTuple, method.__name__, strict=False, jit_options=_BORROWING)(
+        find
+    )
     return method

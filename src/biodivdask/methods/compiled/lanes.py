@@ -9,6 +9,7 @@ import math
 import operator
 from collections.abc import Callable
 from functools import cache, partial, reduce
+from itertools import accumulate, batched
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,9 @@ from .kernels import inlined
 
 NARROWEST = 8
 DOUBLES = 16  # lanes of a float64 vector
+WIDE = 32  # lanes that keep the processor busy on a long formula
 CACHE_LINE = 64
-_INT32, _BYTES = ir.IntType(32), ir.VectorType(ir.IntType(8), 16)
+_INT32, _INT64, _BYTES = ir.IntType(32), ir.IntType(64), ir.VectorType(ir.IntType(8), 16)
 f32 = np.float32
 intrinsic: Callable[..., Any] = extending.intrinsic  # its hints keep the typing argument
 
@@ -186,16 +188,37 @@ def highest(typing: Any, vector: Any) -> Any:
     return vector.scalar(vector), _reducing(_greater)
 
 
+def _flat_pointer(context: Any, builder: Any, floats: Any, args: Any, lanes: Lanes) -> Any:
+    data = context.make_array(floats)(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), context.get_value_type(lanes).as_pointer())
+
+
 @intrinsic
 def load_like(typing: Any, vector: Any, floats: Any, first: Any) -> Any:
     """As many values as `vector` has, from any place in a flat array."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(signature.args[1])(context, builder, args[1]).data
-        at = builder.bitcast(builder.gep(data, [args[2]]), args[0].type.as_pointer())
-        return builder.load(at, align=4)
+        return builder.load(_flat_pointer(context, builder, floats, args[1:], vector), align=4)
 
     return vector(vector, floats, first), build
+
+
+@intrinsic
+def load_wide(typing: Any, floats: Any, first: Any) -> Any:
+    wide = Lanes(WIDE, types.float32)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_flat_pointer(context, builder, floats, args, wide), align=4)
+
+    return wide(floats, first), build
+
+
+@intrinsic
+def store_wide(typing: Any, floats: Any, first: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _flat_pointer(context, builder, floats, args, vector), align=4)
+
+    return types.void(floats, first, vector), build
 
 
 @intrinsic
@@ -203,32 +226,49 @@ def width(typing: Any, vector: Any) -> Any:
     return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.width)
 
 
+def _running_total(builder: Any, sums: Any) -> Any:
+    """Of eight lanes. Shuffles within each half are the quick ones, and masks stand for zeros."""
+    for order, mask in (
+        ([0, 0, 1, 2, 4, 4, 5, 6], [0, 1, 1, 1, 0, 1, 1, 1]),
+        ([0, 1, 0, 1, 4, 5, 4, 5], [0, 0, 1, 1, 0, 0, 1, 1]),
+        ([3] * 8, [0, 0, 0, 0, 1, 1, 1, 1]),
+    ):
+        kept = sums.type(list(map(float, mask)))
+        sums = _call(builder, "fmuladd", _shuffle(builder, sums, order), kept, sums)
+    return sums
+
+
+def _count(builder: Any, mask: Any) -> Any:
+    ones = builder.ctpop(builder.bitcast(mask, ir.IntType(mask.type.count)))
+    return (builder.zext if mask.type.count <= 64 else builder.trunc)(ones, _INT64)
+
+
+def _joined(builder: Any, vectors: list[Any]) -> Any:
+    while len(vectors) > 1:
+        both = list(range(2 * vectors[0].type.count))
+        mask = ir.Constant(ir.VectorType(_INT32, len(both)), both)
+        vectors = [builder.shuffle_vector(*pair, mask) for pair in batched(vectors, 2, strict=True)]
+    return vectors[0]
+
+
 @intrinsic
-def running_total(typing: Any, vector: Any) -> Any:
+def total_down_columns(typing: Any, vector: Any) -> Any:
+    """The running total, with the lanes laid in rows of eight. One total of eight then serves."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        parts: list[Any] = []
-        for sums in cgutils.unpack_tuple(builder, args[0]):
-            length = sums.type.count
-            for shift in (2**power for power in range(length.bit_length() - 1)):
-                # A shift that brings in zeros would stall AMD's processors, so rotate and mask.
-                rotated = _shuffle(builder, sums, [(i - shift) % length for i in range(length)])
-                kept = sums.type([float(i >= shift) for i in range(length)])
-                sums = _call(builder, "fmuladd", rotated, kept, sums)
-            if parts:
-                sums = builder.fadd(sums, _shuffle(builder, parts[-1], [length - 1] * length))
-            parts.append(sums)
-        return cgutils.pack_array(builder, parts)
+        parts = cgutils.unpack_tuple(builder, args[0])
+        rows = [
+            _shuffle(builder, part, list(range(first, first + NARROWEST)))
+            for part in parts
+            for first in range(0, part.type.count, NARROWEST)
+        ]
+        *from_below, columns = accumulate(reversed(rows), builder.fadd)
+        ends = _running_total(builder, columns)
+        totals = [*(builder.fsub(ends, later) for later in reversed(from_below)), ends]
+        by_part = batched(totals, len(rows) // len(parts), strict=True)
+        return cgutils.pack_array(builder, [_joined(builder, list(own)) for own in by_part])
 
     return vector(vector), build
-
-
-@intrinsic
-def last(typing: Any, vector: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        part = cgutils.unpack_tuple(builder, args[0])[-1]
-        return builder.extract_element(part, _INT32(part.type.count - 1))
-
-    return vector.scalar(vector), build
 
 
 @intrinsic
@@ -238,11 +278,7 @@ def count_below(typing: Any, vector: Any, limit: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         below = _lanewise(lambda builder, a, b: builder.fcmp_ordered("<", a, b))
         masks = below(context, builder, vector(vector, limit), args)
-        counts = []
-        for mask in cgutils.unpack_tuple(builder, masks):
-            ones = builder.ctpop(builder.bitcast(mask, ir.IntType(mask.type.count)))
-            resized = builder.zext if mask.type.count <= 64 else builder.trunc
-            counts.append(resized(ones, ir.IntType(64)))
+        counts = (_count(builder, mask) for mask in cgutils.unpack_tuple(builder, masks))
         return reduce(builder.add, counts)
 
     return types.int64(vector, limit), build
@@ -347,13 +383,11 @@ def quick_exp(x: Any) -> Any:
 def _define(function: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
     """Make `function(vector, vector or scalar)` work lane by lane."""
 
-    @intrinsic
-    def lanewise(typing: Any, left: Any, right: Any) -> Any:
-        return left(left, right), _lanewise(instruction)
+    @extending.type_callable(function)
+    def typing(context: Any) -> Any:
+        return lambda left, right: left if isinstance(left, Lanes) else None
 
-    @overload(function)
-    def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the signatures
-        return (lambda left, right: lanewise(left, right)) if isinstance(left, Lanes) else None
+    extending.lower_builtin(function, Lanes, types.Any)(_lanewise(instruction))
 
 
 _define(operator.add, ir.IRBuilder.fadd)

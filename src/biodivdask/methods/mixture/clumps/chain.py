@@ -51,7 +51,6 @@ class Chain:
                 exposure=species + gaps,
                 alpha=1,
                 live=1,
-                identity=k,
                 scratch=1,
             ),
             clumps=np.ones(len(plots.cells.value), np.int32),
@@ -63,8 +62,8 @@ class Chain:
             prior_of_n=np.zeros(2),
             beta=np.array([FIRST_BETA if prior == "learned" else 1.0]),
         )
-        self._live("live")[:], self._live("identity")[:] = 1, np.eye(k)
-        self.intensity = self._live("intensity")
+        self._live("live")[:] = 1
+        self.intensity, self.in_plot = self._live("intensity"), self._live("in_plot")
         self.clumps, self._phi = self.state.clumps, self._live("phi")[:species]
         self.intensity[:] = start.clumps[1] / k if intensity is None else intensity.clip(1e-10)
         self.set_parameters(start if prior == "learned" else start._replace(alpha=np.ones(k)))

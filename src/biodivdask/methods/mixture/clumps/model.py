@@ -11,6 +11,7 @@ from ...compiled.kernels import in_kernels
 from ...compiled.randoms import Randoms
 from ..tally import Tally
 
+STRETCH = 4096  # cells
 STORED = ("phi", "alpha", "clumps_shape", "clumps_mean", "clump_size", "clump_shape")
 
 
@@ -75,6 +76,7 @@ class Records(NamedTuple):
     plot: np.ndarray
     species: np.ndarray
     value: np.ndarray
+    by_value: np.ndarray  # the cells, in an order that makes branches on their values predictable
     species_totals: np.ndarray
     gap: np.ndarray  # of each plot
     gap_starts: np.ndarray
@@ -88,11 +90,20 @@ class Records(NamedTuple):
             plot=table.row.astype(np.uint32),
             species=table.col.astype(np.uint32),
             value=table.data.astype(float),
+            by_value=_by_value(table.data),
             species_totals=tally.counts.sum(axis=0).astype(float),
             gap=tally.gap,
             gap_starts=tally.unsurveyed.indptr.astype(np.uint64),
             gap_species=tally.unsurveyed.indices.astype(np.uint32),
         )
+
+
+def _by_value(values: np.ndarray) -> np.ndarray:
+    """Within each stretch of cells that fits the processor's cache."""
+    kinds = np.minimum(values, 255).astype(np.uint8)
+    firsts = range(0, len(values), STRETCH)
+    orders = [first + kinds[first : first + STRETCH].argsort(kind="stable") for first in firsts]
+    return np.concatenate(orders).astype(np.uint32)
 
 
 class Observing(Protocol):

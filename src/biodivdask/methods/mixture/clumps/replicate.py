@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .chain import Chain, Plots
-from .evidence import log_probabilities
+from .evidence import STATES, log_probabilities, log_probabilities_near
 from .model import Parameters, Survey
 from .search import first_chain, improve
 
 FOLDS = 5
-SAMPLES = 32  # for a held-out plot's probability
 OUTLYING = 5  # times the largest value of its species
 SEARCHED_CELLS, PLOTS_EACH = 60_000, 400  # of a large table; but this many for each community
 MOVE_EFFORT, FEWEST_MOVES = 400_000, 6  # cells x moves
@@ -58,7 +57,7 @@ def fit(
 
     cells = survey.tally.counts.nnz
     chain = improve(Chain(Plots(survey), trained, None, rng, prior), _moves(cells, k) // 2)
-    draws, theta = _means(chain)
+    draws, theta, seen = _means(chain)
     compositions, mean = draws.composition(), draws.mean()
     share = np.einsum("p,pk->k", survey.tally.counts.sum(axis=1), theta, dtype=float)
     share /= share.sum()
@@ -67,7 +66,7 @@ def fit(
         theta=theta,
         phi=compositions.mean(axis=0).astype(np.float32),
         share=share,
-        log_likelihood=log_probabilities(survey, mean, _samples(cells), rng).sum(),
+        log_likelihood=log_probabilities_near(chain, mean, seen).sum(),
         heldout=by_plot[held].mean(dtype=float) if held.any() else np.nan,
         converged=np.sum(share[:, None] * np.minimum(first, second)) >= AGREEING,
         by_plot=by_plot,
@@ -85,7 +84,7 @@ def heldout_scores(
     largest[largest == 0] = np.quantile(seen.data, 0.5, method="lower")
     values.data = np.minimum(values.data, OUTLYING * largest[values.indices])
     capped = Survey(held.tally._replace(counts=values), held.way)
-    return log_probabilities(capped, trained, SAMPLES, rng)
+    return log_probabilities(capped, trained, STATES, rng)
 
 
 def _searched(shuffled: Survey, k: int, prior: str, rng: np.random.Generator) -> Chain:
@@ -111,21 +110,23 @@ def _moves(cells: int, k: int) -> int:
     return min(MOVE_EFFORT // cells, 2 * k)
 
 
-def _samples(cells: int) -> int:
-    return SAMPLES if cells < SEARCHED_CELLS else SAMPLES // 2
+def _states(cells: int) -> int:
+    return STATES if cells < SEARCHED_CELLS else STATES // 2
 
 
 def _sweeps(cells: int) -> int:
     return int(np.clip(SWEEP_EFFORT // cells, FEWEST_SWEEPS, MOST_SWEEPS))
 
 
-def _means(chain: Chain) -> tuple[Parameters, np.ndarray]:
+def _means(chain: Chain) -> tuple[Parameters, np.ndarray, list[np.ndarray]]:
     """After the first quarter of the sweeps: draws, and the mean of theta."""
     sweeps = _sweeps(len(chain.clumps))
     chain.advance(sweeps // 4)
     count = DRAWS if sweeps < 256 else 4 * DRAWS
-    draws, theta = [], np.zeros_like(chain.intensity)
+    draws, seen, theta = [], [], np.zeros_like(chain.intensity)
     for draw in chain.draws(count, 3 * sweeps // 4 // count):
         draws.append(draw)
         theta += draw.shares(chain.intensity)
-    return Parameters.stacked(draws), theta / count
+        if len(draws) % (count // _states(len(chain.clumps))) == 0:
+            seen.append(chain.in_plot.copy())
+    return Parameters.stacked(draws), theta / count, seen[:STATES]

@@ -11,14 +11,14 @@ import numpy as np
 from ..maximum.search import first_guess
 from ..tally import PackedTally
 from .chain import Chain, Plots, Start
-from .evidence import log_probabilities
+from .evidence import log_probabilities_near
 from .model import Parameters, Survey
 from .moves import founded, merged, unexplained
 
 FIRST_SWEEPS = 120
 SETTLING, DRAWS, SPACING = 40, 10, 4  # of a proposal's chain
 MERGING = 16  # sweeps
-SAMPLES = 8  # for a mode's score
+STATES = 4  # for a mode's score
 
 
 class _Mode(NamedTuple):
@@ -68,10 +68,11 @@ def improve(chain: Chain, moves: int) -> Chain:
 
 def _settled(chain: Chain) -> _Mode:
     chain.advance(SETTLING)
-    draws, intensity = [], np.zeros_like(chain.intensity)
+    draws, seen, intensity = [], [], np.zeros_like(chain.intensity)
     for draw in chain.draws(DRAWS, SPACING):
         draws.append(draw)
+        seen.append(chain.in_plot.copy())
         intensity += chain.intensity / DRAWS
     mean = Parameters.stacked(draws).mean()
-    score = log_probabilities(chain.plots.survey, mean, SAMPLES, chain.rng).sum()
+    score = log_probabilities_near(chain, mean, seen[:: -DRAWS // STATES]).sum()
     return _Mode(chain, Start(mean, intensity), score)

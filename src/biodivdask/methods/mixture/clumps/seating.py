@@ -11,12 +11,23 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiled.kernels import apart, borrowing, helper
-from ...compiled.lanes import f32, highest, load, quick_exp, quick_log, running_total, store
+from ...compiled.lanes import (
+    NARROWEST,
+    count_below,
+    f32,
+    highest,
+    load,
+    quick_exp,
+    quick_log,
+    store,
+    total_down_columns,
+    width,
+)
 from ...compiled.randoms import Randoms, uniform
 from .model import Records
-from .state import State, add, choose
+from .state import State, add
 
-BLOCK = 1024  # clumps that go through each step together, which keeps the processor busy
+BLOCK = 256  # clumps that go through each step together, which keeps the processor busy
 AHEAD = 4  # clumps that are listed for any cell, to spare a branch on their number
 _NEVER = -1e30  # the log weight of the padding
 
@@ -30,13 +41,13 @@ class _Room(NamedTuple):
     table: np.ndarray  # by clump
     seated: np.ndarray  # by community: its clumps so far in a plot
     seats: np.ndarray  # by community and place among those: the table
-    log_weights: np.ndarray  # by table, in lanes
+    weights: np.ndarray  # by clump or table, in lanes
     of_table: np.ndarray  # by table: its community
 
 
 @helper
 def seat(cells: Records, state: State, randoms: Randoms, at_tables: bool) -> None:
-    most, k = 0, len(state.identity)
+    most, k = 0, len(state.tables)
     for clumps in state.totals:
         most = max(most, clumps)
     size = BLOCK + most + AHEAD
@@ -61,7 +72,7 @@ def _seat_plots(
         state.tables[k] = 0
         for s in range(len(state.of_species)):
             state.of_species[s, k] = 0
-    first, clumps = 0, np.uint64(0)
+    first, clumps = np.int64(0), np.uint64(0)
     for plot in range(len(state.totals)):
         store(state.in_plot, plot, load(state.live, 0) * 0)
         for cell in range(cells.starts[plot], cells.starts[plot + 1]):
@@ -74,8 +85,9 @@ def _seat_plots(
                 tables = _draw_tables(state, room, first, plot + 1, randoms)
                 _draw_together(state, room, clumps, tables, randoms)
             for clump in range(clumps):
-                state.of_species[room.species[clump], room.community[clump]] += 1
-                add(state.in_plot, room.plot[clump], load(state.identity, room.community[clump]))
+                k = room.community[clump]
+                state.of_species[room.species[clump], k] += 1
+                state.in_plot[room.plot[clump]].lanes[k] += f32(1)
             first, clumps = plot + 1, np.uint64(0)
 
 
@@ -93,7 +105,21 @@ def _list(room: _Room, listed: np.uint64, plot: int, species: int, clumps: int) 
 def _draw_alone(state: State, room: _Room, clumps: int, randoms: Randoms) -> None:
     for clump in range(clumps):
         weights = load(state.intensity, room.plot[clump]) * load(state.phi, room.species[clump])
-        room.community[clump] = choose(state, running_total(weights), randoms)
+        store(room.weights, clump, total_down_columns(weights))
+    _choose(state, room.weights, clumps, room.community, randoms)
+
+
+@borrowing
+def _choose(
+    state: State, totals: np.ndarray, rows: int, chosen: np.ndarray, randoms: Randoms
+) -> None:
+    """A community for each row. Only rounding could choose the padding."""
+    lanes, last = width(load(totals, 0)), np.uint64(len(state.tables) - 1)
+    height = np.uint64(lanes // NARROWEST)
+    for row in range(rows):
+        target = totals[row].lanes[lanes - 1] * uniform(randoms)
+        column, level = divmod(np.uint64(count_below(load(totals, row), target)), height)
+        chosen[row] = min(level * np.uint64(NARROWEST) + column, last)
 
 
 @borrowing
@@ -120,13 +146,17 @@ def _draw_tables(state: State, room: _Room, first: int, end: int, randoms: Rando
 def _draw_together(state: State, room: _Room, clumps: int, tables: int, randoms: Randoms) -> None:
     log_alpha = quick_log(load(state.alpha, 0)) - (load(state.live, 0) - 1) * _NEVER
     for table in range(tables):
-        store(room.log_weights, table, log_alpha)
+        store(room.weights, table, log_alpha)
     for clump in range(clumps):
-        add(room.log_weights, room.table[clump], load(state.log_phi, room.species[clump]))
+        add(room.weights, room.table[clump], load(state.log_phi, room.species[clump]))
     for table in range(tables):
-        log_weights = load(room.log_weights, table)
-        weights = quick_exp(np.maximum(log_weights - highest(log_weights), -60))
-        room.of_table[table] = choose(state, running_total(weights), randoms)
+        log_weights = load(room.weights, table)
+        store(room.weights, table, np.maximum(log_weights - highest(log_weights), -60))
+    for table in range(tables):
+        store(room.weights, table, quick_exp(load(room.weights, table)))
+    for table in range(tables):
+        store(room.weights, table, total_down_columns(load(room.weights, table)))
+    _choose(state, room.weights, tables, room.of_table, randoms)
     for table in range(tables):
         state.tables[room.of_table[table]] += 1
     for clump in range(clumps):

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...compiled.kernels import borrowing
-from ...compiled.lanes import count_below, last, load, store
-from ...compiled.randoms import Randoms, uniform
+from ...compiled.lanes import load, store
 
 
 class State(NamedTuple):
@@ -22,7 +21,6 @@ class State(NamedTuple):
     exposure: np.ndarray  # scratch, likewise
     alpha: np.ndarray  # one row
     live: np.ndarray  # one row: 1 for a community, 0 for padding
-    identity: np.ndarray  # by community
     scratch: np.ndarray  # one row
     clumps: np.ndarray  # a whole number for each cell
     hidden: np.ndarray  # a whole number for each plot: its clumps of unsurveyed species
@@ -32,13 +30,6 @@ class State(NamedTuple):
     tables: np.ndarray  # a whole number for each community; see `seating`
     prior_of_n: np.ndarray  # two numbers: the shape and the mean
     beta: np.ndarray  # one number
-
-
-@borrowing
-def choose(state: State, cumulative: Any, randoms: Randoms) -> np.uint64:
-    """A community, by the running total of their weights."""
-    community = count_below(cumulative, last(cumulative) * uniform(randoms))
-    return np.uint64(min(community, len(state.identity) - 1))
 
 
 @borrowing

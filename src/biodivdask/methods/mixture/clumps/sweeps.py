@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from ...compiled.gammas import draw_gammas
 from ...compiled.kernels import apart, helper, kernel
-from ...compiled.lanes import f32, load, quick_log, store, total
-from ...compiled.randoms import Randoms, draw_gammas
+from ...compiled.lanes import f32, load, quick_log, store, total, width
+from ...compiled.randoms import Randoms
 from .model import Records
 from .priors import draw_beta, draw_priors_of_plots
 from .seating import seat
@@ -35,9 +36,10 @@ def sweep(
         at_tables = number % TABLES_EVERY == 0
         seat(cells, state, randoms, at_tables)
         if learning:
+            _count_by_species(state)
             way.learn(cells, state.clumps, state.by_species, rng)
             draw_priors_of_plots(state, rng, learning_priors and at_tables)
-        _draw_intensity(state, randoms, rng)
+        _draw_intensity(state, randoms)
         if learning:
             _add_unsurveyed(cells, state, rng)
             if learning_priors and number % BETA_EVERY == 0:
@@ -71,26 +73,35 @@ def _draw_hidden(cells: Records, state: State, rng: np.random.Generator) -> None
 def _draw_clumps(
     cells: Records, way: Any, state: State, randoms: Randoms, rng: np.random.Generator
 ) -> None:
-    for s in range(len(state.by_species)):
-        state.by_species[s] = 0
-    for cell in range(np.uint64(len(state.clumps))):
+    for cell in cells.by_value:
         plot, species = cells.plot[cell], cells.species[cell]
         expected = total(load(state.intensity, plot) * load(state.phi, species))
         state.clumps[cell] = way.draw_clumps(cells, cell, np.float64(expected), randoms, rng)
     for cell in range(np.uint64(len(state.clumps))):
         state.totals[cells.plot[cell]] += state.clumps[cell]
-        state.by_species[cells.species[cell]] += state.clumps[cell]
+
+
+@apart
+def _count_by_species(state: State) -> None:
+    for s in range(len(state.by_species)):
+        state.by_species[s] = 0
+        for k in range(len(state.tables)):
+            state.by_species[s] += state.of_species[s, k]
 
 
 @helper
-def _draw_intensity(state: State, randoms: Randoms, rng: np.random.Generator) -> None:
-    live, shape, mean = load(state.live, 0), state.prior_of_n[0], state.prior_of_n[1]
-    alpha = load(state.alpha, 0) - (live - 1) * 100  # the padding's draws are then never refused
-    draw_gammas(randoms, state.in_plot, alpha, state.intensity)
-    for plot in range(len(state.in_plot)):
-        n = rng.standard_gamma(shape + state.totals[plot]) / (1 + shape / mean)
-        weights = load(state.intensity, plot) * live
-        store(state.intensity, plot, weights * (f32(n) / total(weights)))
+def _draw_intensity(state: State, randoms: Randoms) -> None:
+    alpha, shape, mean = load(state.alpha, 0), state.prior_of_n[0], state.prior_of_n[1]
+    n = np.empty(len(state.totals), np.float32)
+    for plot in range(len(n)):
+        store(state.intensity, plot, load(state.in_plot, plot) + alpha)
+        n[plot] = shape + state.totals[plot]
+    draw_gammas(randoms, state.intensity.view(np.float32), width(alpha), len(state.tables))
+    draw_gammas(randoms, n, 1, 1)
+    scale = f32(1 / (1 + shape / mean))
+    for plot in range(len(n)):
+        weights = load(state.intensity, plot)
+        store(state.intensity, plot, weights * (n[plot] * scale / total(weights)))
 
 
 @helper
@@ -107,7 +118,7 @@ def _add_unsurveyed(cells: Records, state: State, rng: np.random.Generator) -> N
         for at in range(cells.gap_starts[gap], cells.gap_starts[gap + 1]):
             add(state.exposure, cells.gap_species[at], load(state.exposure, species + gap))
     for s in range(species):
-        for k in range(len(state.identity)):
+        for k in range(len(state.tables)):
             expected = np.float64(state.exposure[s].lanes[k] * state.phi[s].lanes[k])
             state.of_species[s, k] += rng.poisson(expected)
 
@@ -115,12 +126,11 @@ def _add_unsurveyed(cells: Records, state: State, rng: np.random.Generator) -> N
 @helper
 def _draw_phi(state: State, randoms: Randoms) -> None:
     species, live = len(state.by_species), load(state.live, 0)
-    counts = state.exposure[:species]
+    phi, k = state.phi[:species], len(state.tables)
     for s in range(species):
-        store(counts, s, (live - 1) * -100)
-        for k in range(len(state.identity)):
-            counts[s].lanes[k] = state.of_species[s, k]
-    draw_gammas(randoms, counts, live * 0 + state.beta[0], state.phi)
+        for c in range(k):
+            phi[s].lanes[c] = state.of_species[s, c] + state.beta[0]
+    draw_gammas(randoms, phi.view(np.float32), width(live), k)
     sums = live * 0
     for s in range(species):
         sums = sums + load(state.phi, s)

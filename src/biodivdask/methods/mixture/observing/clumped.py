@@ -15,7 +15,8 @@ from ...compiled.randoms import Randoms, uniforms
 from ..clumps.model import Parameters, Records
 from .sizes import draw_log_sizes, mean_where_present, size_bounds
 
-AT_ONCE, ONE_BY_ONE = 16, 48  # individuals of a cell, after its first
+AT_ONCE, ONE_BY_ONE = 8, 48  # individuals of a cell, after its first
+MULTIPLIED = 16  # individuals, up to which a product is quicker than the gamma function
 LEAST_EXCESS = 1e-3  # of a clump's mean size over 1
 # The prior is normal in the log of that excess. Were it in log q, the mean size would be infinite.
 _FIRST, _STEP = -8.0, 0.01
@@ -63,17 +64,17 @@ class Clumped(NamedTuple):
         count, a = cells.value[cell], f32(expected * self.inverse_q[cells.species[cell]])
         clumps = 1
         for row in range(ONE_BY_ONE // AT_ONCE):
+            if count <= 1 + row * AT_ONCE:
+                return clumps
             seated = load(self.seated, row)
             tickets = uniforms(randoms, seated) * (seated + a)
             clumps += count_below(tickets, indicator(seated, "<", count, a))
-            if count <= 1 + (row + 1) * AT_ONCE:
-                return clumps
-        return clumps + _later_tables(count, a, rng)
+        return clumps + _later_tables(count, a, rng) if count > 1 + ONE_BY_ONE else clumps
 
     def log_odds(self, cells: Records, cell: int, expected: float) -> float:
         count, species = cells.value[cell], cells.species[cell]
         a = ways = expected * self.inverse_q[species]
-        if count > AT_ONCE:
+        if count > MULTIPLIED:
             log_ways = math.lgamma(a + count) - math.lgamma(a) - math.lgamma(count + 1)
         else:
             for i in range(1, int(count)):

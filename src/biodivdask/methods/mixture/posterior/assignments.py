@@ -6,10 +6,9 @@ import numpy as np
 
 from ...compiled.kernels import kernel
 from ...compiled.lanes import indicator, load, load_bytes, multiply_add, store, store_bytes
-from ...compiled.randoms import fill_uniform
+from ...compiled.randoms import Randoms, uniforms
 
 LANES = 16  # chains side by side
-BUFFERED = 256  # individuals whose random numbers are made at once
 
 
 class Individuals(NamedTuple):
@@ -29,16 +28,14 @@ class Vectors(NamedTuple):
     slack: np.ndarray  # by plot; see `Chains`
     weight: np.ndarray  # scratch, by community
     cumulative: np.ndarray  # likewise
-    uniforms: np.ndarray
 
 
 @kernel
 def reassign_individuals(
-    individuals: Individuals, v: Vectors, gap: np.ndarray, first: int, end: int, seed: int
+    individuals: Individuals, v: Vectors, gap: np.ndarray, first: int, end: int, randoms: Randoms
 ) -> None:
     """A Gibbs step for each individual of these plots, given phi, with theta integrated out."""
-    k, used = len(v.alpha), BUFFERED
-    uniforms = v.uniforms.view(np.float32)
+    k = len(v.alpha)
     zero = load(v.alpha, 0) * 0
     one = zero + 1
     for plot in range(first, end):
@@ -52,9 +49,6 @@ def reassign_individuals(
             else:
                 store(v.weight, c, one)
         for i in range(individuals.starts[plot], individuals.starts[plot + 1]):
-            if used == BUFFERED:
-                fill_uniform(uniforms, np.uint64(seed + i * LANES))
-                used = 0
             here, species = plot * k, np.int64(individuals.species[i]) * k
             was, total, number = load_bytes(individuals.community, i), zero, zero
             for c in range(k):
@@ -64,14 +58,13 @@ def reassign_individuals(
                 total = multiply_add(others + load(v.alpha, c), likelihood, total)
                 store(v.cumulative, c, total)
                 number = number + one
-            target, chosen, unplaced = total * load(v.uniforms, used), zero, one
+            target, chosen, unplaced = total * uniforms(randoms, total), zero, one
             for c in range(k):
                 beyond = indicator(load(v.cumulative, c), "<", target, one)
                 placed, unplaced, chosen = unplaced - beyond, beyond, chosen + beyond
                 store(v.in_plot, here + c, load(v.in_plot, here + c) + placed)
                 store(v.of_species, species + c, load(v.of_species, species + c) + placed)
             store_bytes(individuals.community, i, chosen)
-            used += 1
 
 
 @kernel

@@ -15,10 +15,10 @@ import numpy as np
 from scipy import sparse
 
 from ...compiled.lanes import padded
+from ...compiled.randoms import Randoms
 from ..model import Mixture
 from ..tally import Tally
 from .assignments import (
-    BUFFERED,
     LANES,
     Individuals,
     Vectors,
@@ -49,6 +49,7 @@ class Chains:
     def __init__(self, tally: Tally, start: Mixture, chains: int, rng: np.random.Generator) -> None:
         self.tally, self.chains, self.rng = tally, chains, rng
         (plots, species), k = tally.counts.shape, start.k
+        self._randoms = Randoms.of(rng)
         self.totals = tally.counts.sum(axis=1)
         deep = deep_plots(tally.counts)
         # The plots that need theta at every sweep, and the deep ones among them.
@@ -66,7 +67,6 @@ class Chains:
             slack=_ones(plots),
             weight=_ones(k),
             cumulative=_ones(k),
-            uniforms=_ones(BUFFERED),
         )
         self.in_plot = self._live(self._vectors.in_plot, k)
         self.of_species = np.zeros((species, k, chains))
@@ -110,10 +110,10 @@ class Chains:
     def sweep_plots(self) -> np.ndarray:
         """Reassign everyone under the present phi. Gives, by gap, the sum of theta n / q."""
         self.of_species[:] = 0
-        seed = int(self.rng.integers(2**62))
+        gap = self.tally.gap
         for first, end in self._blocks:
             self._vectors.of_species["lanes"] = 0
-            reassign_individuals(self._individuals, self._vectors, self.tally.gap, first, end, seed)
+            reassign_individuals(self._individuals, self._vectors, gap, first, end, self._randoms)
             self.of_species += self._live(self._vectors.of_species, len(self.alpha))
         exposure = np.zeros_like(self._surveyed)
         if len(self._explicit):
