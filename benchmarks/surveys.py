@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
+from scipy.special import gammaln, logsumexp
 from scipy.stats import spearmanr
 
 import biodivdask as bd

@@ -41,8 +41,12 @@ class Fitting(ABC):
     def chains_cost(self, k: int) -> Cost: ...
 
     def check_shards(self, draws: Mapping[str, np.ndarray]) -> list[Shard]:
-        """Each gives variables of the posterior, which compare the fit with the data."""
+        """They simulate what the data would be like if the fit were right."""
         return []
 
     def check_costs(self, k: int) -> list[Cost]:
         return []
+
+    def checked(self, results: Results, shards: Sequence[Shard]) -> dict[str, np.ndarray]:
+        """From those shards, the variables of the posterior that compare the fit with the data."""
+        return {}

@@ -22,7 +22,7 @@ from .folding import IMPUTED, PlotsToFold
 from .observing import units_of
 from .queries import best_labels, overall_share
 from .settings import PAPER, Sweep
-from .variables import CHECKED, POSTERIOR
+from .variables import POSTERIOR
 
 CHAINS, CHECKS = "sets of chains", "checks of the fit"
 
@@ -110,7 +110,7 @@ class Sampling:
         }
         checks = self.fitting.check_shards(draws)
         runner.compute(self.fitting.shared, checks, CHECKS)
-        values |= {name: load(shard.name, name) for shard in checks for name in CHECKED}
+        values |= self.fitting.checked(runner.results, checks)
         for name, array in values.items():
             if "community" in _dims(name):
                 values[name] = array.take(np.argsort(order), axis=_dims(name).index("community"))

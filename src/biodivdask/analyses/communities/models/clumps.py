@@ -12,13 +12,15 @@ from ....methods.mixture.clumps import posterior
 from ....methods.mixture.clumps.choice import Choice, choose, first_to_try, next_to_try
 from ....methods.mixture.clumps.model import STORED
 from ....methods.mixture.clumps.replicate import work
+from ....methods.mixture.clumps.simulate import check
 from ....store.shards import Results
 from ..fits import ranked_replicates
 from ..fitting import Fitting
 from ..settings import Sweep, most_k
-from ..shards.clumps import Placed, chains, check, search, sweep_seconds
+from ..shards.clumps import Placed, chains, search, surveys, sweep_seconds
 
 GUESSED_K = (8, 10, 11, 12, 16)  # as for a forest
+SURVEYS, CELLS_IN_A_CHECK = 96, 3_000_000  # that are simulated: in all, and by one shard
 _CHAINS, _CHECK = 2, 3  # keep their random streams apart
 
 
@@ -96,16 +98,31 @@ class ByClumps(Fitting):
 
     def chains_cost(self, k: int) -> Cost:
         size = 4 * posterior.CHAINS * posterior.DRAWS * (k + 2) * self.tally.counts.shape[1]
-        usual = max(posterior.FEWEST_SWEEPS, posterior.most_sweeps(self.tally.counts.nnz) / 4)
+        usual = posterior.WARM_UP + max(
+            posterior.FEWEST_SWEEPS, posterior.most_sweeps(self.tally.counts.nnz) / 4
+        )
         seconds = posterior.CHAINS * (self.settings.sweeps or usual) * sweep_seconds(self.tally, k)
         return Cost(seconds, self._memory(k) + 8 * size, size)
 
     def check_shards(self, draws: Mapping[str, np.ndarray]) -> list[Shard]:
-        k = draws["phi"].shape[1]
-        arguments = {"draws": draws, "seeds": [self.settings.seed, k, _CHECK]}
-        [cost] = self.check_costs(k)
-        return [Shard.of(f"check-K{k}", check, self.data_hash, arguments, cost)]
+        k, shards = draws["phi"].shape[1], []
+        costs = self.check_costs(k)
+        used = np.linspace(0, len(draws["phi"]), SURVEYS, endpoint=False, dtype=int)
+        for number, own in enumerate(np.array_split(used, len(costs))):
+            arguments = {
+                "draws": {name: values[own] for name, values in draws.items()},
+                "seeds": [self.settings.seed, k, number, _CHECK],
+            }
+            label = f"check-K{k}-{number}"
+            shards.append(Shard.of(label, surveys, self.data_hash, arguments, costs[number]))
+        return shards
 
     def check_costs(self, k: int) -> list[Cost]:
-        size = 100 * self.tally.counts.shape[1]
-        return [Cost(1000 * sweep_seconds(self.tally, k), self._memory(k), size)]
+        shards = min(1 + SURVEYS * self.tally.counts.nnz // CELLS_IN_A_CHECK, SURVEYS)
+        size = 24 * SURVEYS * self.tally.counts.shape[1] / shards
+        seconds = 10 * SURVEYS * sweep_seconds(self.tally, k) / shards
+        return [Cost(seconds, self._memory(k), size)] * shards
+
+    def checked(self, results: Results, shards: Sequence[Shard]) -> dict[str, np.ndarray]:
+        simulated = [results.load(shard.name, "simulated") for shard in shards]
+        return check(self.shared.survey, np.concatenate(simulated))

@@ -10,7 +10,7 @@ from ....methods.mixture.clumps.model import Parameters, Survey
 from ....methods.mixture.clumps.replicate import fit
 from ....methods.mixture.tally import Tally
 
-FOLDING_SWEEPS = 3100
+FOLDING_SWEEPS = 2400
 Arrays = Mapping[str, np.ndarray]
 
 
@@ -34,9 +34,10 @@ def chains(
     return posterior.run_chains(placed.survey, Parameters.from_arrays(start), prior, sweeps, rng)
 
 
-def check(placed: Placed, draws: Arrays, seeds: list[int]) -> Arrays:
+def surveys(placed: Placed, draws: Arrays, seeds: list[int]) -> Arrays:
     rng = np.random.default_rng(seeds)
-    return simulate.check(placed.survey, Parameters.from_arrays(draws), rng)
+    simulated = simulate.simulated_statistics(placed.survey, Parameters.from_arrays(draws), rng)
+    return {"simulated": simulated}
 
 
 def fold(shared: tuple[Survey, Arrays], first: int, end: int, seeds: list[int]) -> Arrays:
@@ -47,4 +48,4 @@ def fold(shared: tuple[Survey, Arrays], first: int, end: int, seeds: list[int]) 
 
 def sweep_seconds(tally: Tally, k: int) -> float:
     """Fitted to simulated forests on the machine of docs/benchmarks.md."""
-    return 2e-8 * (tally.counts.nnz + 1000) * (k + 40) / 50
+    return 4e-8 * (tally.counts.nnz + 1000) * (k + 20) / 30

@@ -12,10 +12,11 @@ from .model import Parameters, Survey
 from .simulate import draw_survey
 
 CHAINS, DRAWS = 2, 128
-FEWEST_SWEEPS, MOST_SWEEPS = 1024, 65_536
-EFFORT = 600_000_000  # cells x sweeps, beyond which the sweeps no longer double
+WARM_UP = 256  # sweeps; chains start from a fit, which is the mean of a chain
+FEWEST_SWEEPS, MOST_SWEEPS = 512, 32_768  # after that
+EFFORT = 300_000_000  # cells x sweeps, beyond which the sweeps no longer double
 MOST_RHAT, LEAST_ESS, STRAGGLERS = 1.04, 60, 0.03  # the last, of the common shares
-SETTLING, DRAWS_EACH, SPACING = 4, 4, 3  # sweeps and draws of theta, for each draw of phi
+SETTLING, DRAWS_EACH, SPACING = 4, 4, 2  # sweeps and draws of theta, for each draw of phi
 
 
 def most_sweeps(cells: int) -> float:
@@ -25,23 +26,27 @@ def most_sweeps(cells: int) -> float:
 def run_chains(
     survey: Survey, start: Parameters, prior: str, sweeps: int | None, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    """Draws by chain and time, evenly spaced over the second half of the sweeps.
+    """Draws by chain and time, evenly spaced.
 
-    By default the sweeps double until the chains have mixed, as far as the effort allows.
+    They span the second half of any given `sweeps`. By default their span doubles until the chains
+    have mixed, as far as the effort allows.
     """
-    plots, done, total = Plots(survey), 0, sweeps or FEWEST_SWEEPS
+    plots, span = Plots(survey), sweeps // 2 if sweeps else FEWEST_SWEEPS
+    count = min(DRAWS, span)
+    warm_up = sweeps - span // count * count if sweeps else WARM_UP
     chains = [Chain(plots, start, None, rng, prior) for _ in range(CHAINS)]
+    by_chain: list[list[Parameters]] = [[] for _ in chains]
+    for chain in chains:
+        chain.advance(warm_up)
     while True:
-        count, by_chain = min(DRAWS, total // 2), []
-        spacing = total // (2 * count)
-        for chain in chains:
-            chain.advance(total - done - spacing * count)
-            by_chain.append(Parameters.stacked(chain.draws(count, spacing)))
-        draws = Parameters.stacked(by_chain).arrays()
-        may_double = sweeps is None and 2 * total <= most_sweeps(survey.tally.counts.nnz)
+        for chain, kept in zip(chains, by_chain, strict=True):
+            del kept[::2]
+            kept += chain.draws(count - len(kept), span // count)
+        draws = Parameters.stacked(map(Parameters.stacked, by_chain)).arrays()
+        may_double = sweeps is None and 2 * span <= most_sweeps(survey.tally.counts.nnz)
         if not may_double or _has_mixed(start.composition(), draws["phi"]):
-            return draws | {"sweeps": np.array(total)}
-        done, total = total, 2 * total
+            return draws | {"sweeps": np.array(sweeps or warm_up + span)}
+        span *= 2
 
 
 def _has_mixed(reference: np.ndarray, phi: np.ndarray) -> bool:
@@ -49,6 +54,11 @@ def _has_mixed(reference: np.ndarray, phi: np.ndarray) -> bool:
     common = matched[:, :, matched.mean(axis=(0, 1)) > COMMON]
     unmixed = (rhat(common) > MOST_RHAT) | (tail_ess(common) < LEAST_ESS)
     return bool(unmixed.sum() <= STRAGGLERS * unmixed.size)
+
+
+def _imputed(chain: Chain, draw: Parameters, plot: np.ndarray, species: np.ndarray) -> np.ndarray:
+    expected = np.einsum("ck,kc->c", chain.intensity[plot], draw.phi[:, species])
+    return chain.plots.survey.way.values(draw, species, chain.rng.poisson(expected), chain.rng)
 
 
 def fold_in(survey: Survey, draws: Parameters, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -64,8 +74,7 @@ def fold_in(survey: Survey, draws: Parameters, rng: np.random.Generator) -> dict
         for _ in range(DRAWS_EACH):
             chain.advance(SPACING, learning=False)
             theta.append(draw.shares(chain.intensity))
-            expected = np.einsum("ck,kc->c", chain.intensity[plot], draw.phi[:, species])
-            imputed.append(survey.way.values(draw, species, rng.poisson(expected), rng))
+            imputed.append(_imputed(chain, draw, plot, species) if len(plot) else plot)
         if number % (KEPT // COPIES) == 0:
             copies.append((theta[-1], draw_survey(survey.way, draw, chain.intensity, own_rng)))
     folded = summarised(np.stack(theta, axis=-1), np.stack(imputed, axis=-1, dtype=np.float32))

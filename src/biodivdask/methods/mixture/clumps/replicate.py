@@ -1,5 +1,7 @@
 """One replicate, an independent search and chain with its held-out score: what a shard computes."""
 
+from collections import deque
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +15,8 @@ FOLDS = 5
 OUTLYING = 5  # times the largest value of its species
 SEARCHED_CELLS, PLOTS_EACH = 60_000, 400  # of a large table; but this many for each community
 MOVE_EFFORT, FEWEST_MOVES = 400_000, 6  # cells x moves
-SWEEP_EFFORT, FEWEST_SWEEPS, MOST_SWEEPS = 8_000_000, 64, 1024  # cells x sweeps
-DRAWS = 24
+SWEEP_EFFORT, FEWEST_SWEEPS, MOST_SWEEPS = 6_000_000, 64, 512  # cells x sweeps
+MOST_DRAWS = 96
 AGREEING = 0.9  # the Bray-Curtis similarity of a chain's two halves
 
 
@@ -51,11 +53,11 @@ def fit(
     """`place` numbers the plots that are held out together."""
     rng, held = np.random.default_rng([seed, replicate, k]), held_out(place, replicate, seed)
     training = survey.rows(rng.permutation(np.flatnonzero(~held)))
-    trained = _means(_searched(training, k, prior, rng))[0].mean()
+    cells, chain = survey.tally.counts.nnz, _searched(training, k, prior, rng)
+    trained = Parameters.stacked(_draws(chain, _sweeps(cells) // 2)).mean()
     by_plot = np.full(len(place), np.nan, np.float32)
     by_plot[held] = heldout_scores(survey.rows(np.flatnonzero(held)), training, trained, rng)
 
-    cells = survey.tally.counts.nnz
     chain = improve(Chain(Plots(survey), trained, None, rng, prior), _moves(cells, k) // 2)
     draws, theta, seen = _means(chain)
     compositions, mean = draws.composition(), draws.mean()
@@ -102,8 +104,10 @@ def _searched(shuffled: Survey, k: int, prior: str, rng: np.random.Generator) ->
 def work(cells: int, k: int) -> float:
     """Roughly, in sweeps of the whole table."""
     searched = min(cells, SEARCHED_CELLS)
-    moves = max(_moves(searched, k), min(FEWEST_MOVES, k))
-    return (200 + 130 * moves) * searched / cells + 65 * _moves(cells, k) + 2 * _sweeps(cells) + 100
+    moves = max(_moves(searched, k), min(FEWEST_MOVES, k)) / 2 + 2
+    return (
+        (150 + 100 * moves) * searched / cells + 25 * _moves(cells, k) + 1.5 * _sweeps(cells) + 70
+    )
 
 
 def _moves(cells: int, k: int) -> int:
@@ -118,15 +122,25 @@ def _sweeps(cells: int) -> int:
     return int(np.clip(SWEEP_EFFORT // cells, FEWEST_SWEEPS, MOST_SWEEPS))
 
 
-def _means(chain: Chain) -> tuple[Parameters, np.ndarray, list[np.ndarray]]:
-    """After the first quarter of the sweeps: draws, and the mean of theta."""
-    sweeps = _sweeps(len(chain.clumps))
+def _draws(chain: Chain, sweeps: int) -> Iterator[Parameters]:
+    """After the first quarter of the sweeps."""
     chain.advance(sweeps // 4)
-    count = DRAWS if sweeps < 256 else 4 * DRAWS
-    draws, seen, theta = [], [], np.zeros_like(chain.intensity)
-    for draw in chain.draws(count, 3 * sweeps // 4 // count):
+    count = _count(sweeps)
+    return chain.draws(count, 3 * sweeps // 4 // count)
+
+
+def _count(sweeps: int) -> int:
+    """Even, and at least two sweeps apart."""
+    return min(3 * sweeps // 16 * 2, MOST_DRAWS)
+
+
+def _means(chain: Chain) -> tuple[Parameters, np.ndarray, list[np.ndarray]]:
+    """Draws, the mean of theta, and some of the chain's `in_plot`."""
+    sweeps, states = _sweeps(len(chain.clumps)), _states(len(chain.clumps))
+    draws, seen, theta = [], deque[np.ndarray](maxlen=states), np.zeros_like(chain.intensity)
+    for draw in _draws(chain, sweeps):
         draws.append(draw)
         theta += draw.shares(chain.intensity)
-        if len(draws) % (count // _states(len(chain.clumps))) == 0:
+        if len(draws) % (_count(sweeps) // states) == 0:
             seen.append(chain.in_plot.copy())
-    return Parameters.stacked(draws), theta / count, seen[:STATES]
+    return Parameters.stacked(draws), theta / len(draws), list(seen)

@@ -15,16 +15,17 @@ from .evidence import log_probabilities_near
 from .model import Parameters, Survey
 from .moves import founded, merged, unexplained
 
-FIRST_SWEEPS = 120
-SETTLING, DRAWS, SPACING = 40, 10, 4  # of a proposal's chain
+FIRST_SWEEPS = 88
+SETTLING, DRAWS, SPACING = 32, 8, 4  # of a proposal's chain
 MERGING = 16  # sweeps
-STATES = 4  # for a mode's score
+LEAST_PATIENCE = 3  # moves in a row without a clear gain, after which the search ends
+CLEAR = 2  # standard errors
 
 
 class _Mode(NamedTuple):
     chain: Chain
     mean: Start
-    score: float
+    scores: np.ndarray  # by plot
 
 
 def first_chain(survey: Survey, k: int, prior: str, rng: np.random.Generator) -> Chain:
@@ -49,10 +50,11 @@ def first_chain(survey: Survey, k: int, prior: str, rng: np.random.Generator) ->
 
 
 def improve(chain: Chain, moves: int) -> Chain:
-    """The chain of the best mode that these many moves find."""
+    """The chain of the best mode that these many moves find, or fewer if they find nothing."""
     if chain.k == 1 or moves == 0:
         return chain
     plots, prior, rng, best = chain.plots, chain.prior, chain.rng, _settled(chain)
+    fruitless, patience = 0, max(moves // 3, LEAST_PATIENCE)
     for move in range(moves):
         fewer, source = merged(best.mean, rng), best.chain
         # By turns: exchange a community for one that is missing; or split anew after the merge.
@@ -61,8 +63,12 @@ def improve(chain: Chain, moves: int) -> Chain:
             source.advance(MERGING)
             fewer = Start(source.parameters(), source.intensity)
         proposal = _settled(Chain(plots, *founded(fewer, unexplained(source, rng)), rng, prior))
-        if proposal.score > best.score:
+        gains = proposal.scores - best.scores
+        if gains.sum() > 0:
             best = proposal
+        fruitless = 0 if gains.sum() > CLEAR * np.sqrt(np.sum(gains**2)) else fruitless + 1
+        if fruitless == patience:
+            break
     return best.chain
 
 
@@ -74,5 +80,4 @@ def _settled(chain: Chain) -> _Mode:
         seen.append(chain.in_plot.copy())
         intensity += chain.intensity / DRAWS
     mean = Parameters.stacked(draws).mean()
-    score = log_probabilities_near(chain, mean, seen[:: -DRAWS // STATES]).sum()
-    return _Mode(chain, Start(mean, intensity), score)
+    return _Mode(chain, Start(mean, intensity), log_probabilities_near(chain, mean, seen[1::2]))

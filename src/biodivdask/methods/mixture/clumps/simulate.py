@@ -8,7 +8,6 @@ from ..posterior.unshrinking import draw_species
 from .model import Observing, Parameters, Survey
 
 STATISTICS = ("total", "plots", "where_present")
-EVERY = 2  # draws of the parameters, one gives a survey
 
 
 def draw_intensity(parameters: Parameters, plots: int, rng: np.random.Generator) -> np.ndarray:
@@ -25,17 +24,22 @@ def draw_survey(
     return sparse.csr_array((values, table.indices, table.indptr), table.shape)
 
 
-def check(survey: Survey, draws: Parameters, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """By statistic and species: the survey's, and those of as many new plots with the same gaps."""
+def simulated_statistics(survey: Survey, draws: Parameters, rng: np.random.Generator) -> np.ndarray:
+    """By draw, statistic and species: of as many new plots, with the same gaps."""
     tally = survey.tally
     unsurveyed, simulated = tally.unsurveyed[tally.gap], []
-    for draw in map(draws.at, range(0, len(draws.phi), EVERY)):
+    for draw in map(draws.at, range(len(draws.phi))):
         values = draw_survey(survey.way, draw, draw_intensity(draw, len(tally.gap), rng), rng)
         simulated.append(statistics(values - values * unsurveyed))
-    low, high = np.apply_along_axis(_ends, 0, np.array(simulated))
-    totals, plots, _ = np.mean(simulated, axis=0)
+    return np.array(simulated)
+
+
+def check(survey: Survey, simulated: np.ndarray) -> dict[str, np.ndarray]:
+    """By statistic and species."""
+    low, high = np.apply_along_axis(_ends, 0, simulated)
+    totals, plots, _ = simulated.mean(axis=0)
     return {
-        "observed": statistics(tally.counts),
+        "observed": statistics(survey.tally.counts),
         "simulated": _with_ratio(totals, plots),
         "simulated_low": low,
         "simulated_high": high,

@@ -19,6 +19,7 @@ import numpy as np
 from scipy import sparse
 
 from ...compiled.kernels import kernel
+from ...compiled.lanes import f32, load, multiply_add, padded, store, total
 from ..tally import Tally
 from .change import unmixing
 
@@ -61,10 +62,13 @@ def _by_least_squares(tally: Tally, phi: np.ndarray) -> np.ndarray:
 
 
 def _by_em(tally: Tally, phi: np.ndarray) -> np.ndarray:
-    counts, by_species = tally.counts, np.ascontiguousarray(np.maximum(phi.T, LEAST), float)
-    cells = counts.indptr.astype(np.int64), counts.indices.astype(np.int64)
-    surveyed = tally.surveyed(by_species)[tally.gap]
-    return _climb(*cells, counts.data.astype(float), by_species, surveyed)
+    counts, by_species, k = tally.counts, np.maximum(phi.T, LEAST), len(phi)
+    cells = counts.indptr.astype(np.uint64), counts.indices.astype(np.uint32)
+    theta = padded(np.full((len(tally.gap), k), 1 / k))
+    per_surveyed = padded(1 / tally.surveyed(by_species.astype(float)))
+    values = counts.data / counts.data.max(initial=0)  # amounts may be beyond float32
+    _climb(*cells, values.astype(f32), padded(by_species), per_surveyed, tally.gap, theta)
+    return theta["lanes"][:, :k].astype(float)
 
 
 @kernel
@@ -73,30 +77,21 @@ def _climb(
     species: np.ndarray,
     values: np.ndarray,
     phi: np.ndarray,
-    surveyed: np.ndarray,
-) -> np.ndarray:
-    """From even shares. `surveyed` is the part of each community that a plot could record."""
-    plots, k = surveyed.shape
-    theta, gained = np.empty((plots, k)), np.empty(k)
-    for plot in range(plots):
-        for c in range(k):
-            theta[plot, c] = 1 / k
-        for _ in range(STEPS):
-            for c in range(k):
-                gained[c] = 1e-200
-            for cell in range(starts[plot], starts[plot + 1]):
-                expected = 0.0
-                for c in range(k):
-                    expected += theta[plot, c] * phi[species[cell], c]
-                for c in range(k):
-                    gained[c] += phi[species[cell], c] * (values[cell] / expected)
-            total = 0.0
-            for c in range(k):
-                theta[plot, c] *= gained[c] / surveyed[plot, c]
-                total += theta[plot, c]
-            for c in range(k):
-                theta[plot, c] = max(theta[plot, c] / total, 1e-30)
-    return theta
+    per_surveyed: np.ndarray,
+    gap: np.ndarray,
+    theta: np.ndarray,
+) -> None:
+    """`per_surveyed` is 1 over the part of each community that a plot with that gap can record."""
+    for _ in range(STEPS):
+        for plot in range(len(theta)):
+            if starts[plot] < starts[plot + 1]:
+                shares = load(theta, plot)
+                gained = shares * 0
+                for cell in range(starts[plot], starts[plot + 1]):
+                    own = shares * load(phi, species[cell])
+                    gained = multiply_add(own, values[cell] / total(own), gained)
+                gained = gained * load(per_surveyed, gap[plot])
+                store(theta, plot, np.maximum(gained / total(gained), LEAST))
 
 
 READERS: dict[str, Reader] = {"theta_unshrunk": _by_em, "theta_unmixed": _by_least_squares}
