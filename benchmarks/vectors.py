@@ -3,9 +3,9 @@
 import re
 
 import llvmlite.binding as llvm
-import numba
 import numpy as np
 
+from biodivdask.methods.compiled import kernels as compiling
 from biodivdask.methods.compiled.lanes import DOUBLES
 from biodivdask.methods.mixture.maximum.fit import fit
 from biodivdask.methods.mixture.model import Mixture
@@ -23,13 +23,13 @@ ARITHMETIC = {
 
 def compiled_afresh():
     """A kernel from the cache has no code to inspect."""
-    kernels, njit = [], numba.njit
+    kernels, njit = [], compiling._njit
 
     def recording(function, **options):
         kernels.append(njit(function, **options | {"cache": False}))
         return kernels[-1]
 
-    numba.njit, rng = recording, np.random.default_rng(0)
+    compiling._njit, rng = recording, np.random.default_rng(0)
     tally = Tally.of(simulate_forest(100, 60, 3).counts)
     for k in 3, 11, 20, 26, 40:  # a fit's width goes by K alone: replicates are shards of their own
         best = fit(Independent(tally), k, 0, 0)

@@ -66,6 +66,33 @@ def test_one_worker_and_two_agree_by_default_and_a_run_resumes(forest, tmp_path,
 
 
 @pytest.mark.slow
+def test_idle_cores_fit_ahead_and_the_run_is_the_same(forest, tmp_path):
+    options = {"replicates": 2, "intervals": "none", "progress": False}
+    alone = bd.fit_communities(forest, workers=1, **options)
+    with LocalCluster(n_workers=1, threads_per_worker=8, **LOOPBACK) as wide, Client(wide):
+        xr.testing.assert_identical(bd.fit_communities(forest, store=tmp_path, **options), alone)
+    assert 8 not in alone.K
+    assert len(list(tmp_path.glob("shards/K8-*"))) == 2
+
+
+@pytest.mark.slow
+def test_a_worker_that_cannot_reach_the_store_sends_its_result(
+    inventory, expected, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("biodivdask.engine.runner.LARGE_RESULT", 0)
+    offered = []
+
+    def elsewhere(root):
+        offered.append(root)
+        raise PermissionError
+
+    monkeypatch.setattr("biodivdask.store.shards.Store", elsewhere)
+    fit = bd.fit_communities(inventory, store=tmp_path, workers=1, **SWEEP)
+    xr.testing.assert_identical(fit, expected)
+    assert offered == [tmp_path] * 16
+
+
+@pytest.mark.slow
 def test_an_existing_scheduler_gets_the_data_once(inventory, expected, cluster, tmp_path, cli):
     assert cli(*arguments(inventory, tmp_path, "--scheduler", cluster.scheduler_address))[0] == 0
     xr.testing.assert_identical(stored(tmp_path), expected)

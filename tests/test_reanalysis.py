@@ -208,7 +208,7 @@ def test_prune_shows_first_and_spares_live_work_and_the_users_files(survey, tmp_
     before = files()
     _, plan, _ = cli("prune", "--store", store, "--keep", 1)
     assert [run in plan for run in ids] == [True, True, False, False]
-    assert "shards: 19 " in plan
+    assert "shards: 22 " in plan
     assert "Nothing was removed" in plan
     with claimed(Store(store), None, print):
         assert "A run is at work" in cli("prune", "--store", store, "--yes")[2]
@@ -312,3 +312,28 @@ with claimed(Store(sys.argv[1]), "forest", print):
         owner.wait()
     assert cli(*prune)[0] == 0
     assert [*tmp_path.glob("store/live/*"), *tmp_path.glob("locks/*")] == []
+
+
+def test_unchanged_files_are_not_read_again_but_a_change_to_any_is_seen(tmp_path, cli, monkeypatch):
+    rng = np.random.default_rng(0)
+    plots = pd.Index([f"p{n}" for n in range(40)], name="plot")
+    pd.DataFrame(
+        rng.integers(0, 2, (40, 5)) | np.eye(40, 5, dtype=int), plots, list("abcde")
+    ).to_csv(tmp_path / "t.csv")
+    pd.DataFrame({"mass": rng.uniform(1, 9, 40).round(1)}, plots).to_csv(tmp_path / "sites.csv")
+    (tmp_path / "names.csv").write_text("name,accepted\na,b\n")
+    monkeypatch.chdir(tmp_path)
+    command = ["groups", "t.csv", "--join=sites.csv", "--synonyms=names.csv", "--function=mass"]
+    command += ["--store=store", "--permutations=0", "--replicates=0", "--workers=1"]
+    status, summary, _ = cli(*command)
+    assert status == 0
+    with monkeypatch.context() as patch:
+        patch.delattr("biodivdask.pipeline.read_surveys")
+        assert cli(*command) == (0, summary, "Nothing has changed since the latest run.\n")
+    edits = ("t.csv", "p7,", "q7,"), ("sites.csv", "p7,", "q7,"), ("names.csv", "a,b", "a,c")
+    for runs, (name, old, new) in enumerate(edits[::-1], 2):
+        file, before = tmp_path / name, (tmp_path / name).stat()
+        file.write_text(file.read_text().replace(old, new))
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert cli(*command)[0] == 0
+        assert len(bd.runs("store")) == runs

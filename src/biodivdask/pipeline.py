@@ -1,6 +1,5 @@
 """A study from its inputs to a published run, through every analysis that it asks for."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,12 +9,13 @@ from .engine.dry_run import dry_run
 from .engine.extracts import extracted
 from .engine.plan import Plan
 from .engine.publishing import Outcome, publish_run, working_in, writable_store
+from .engine.repeats import Repeat
 from .engine.resources import Resources
 from .errors import InputError
 from .progress import Progress
 from .readers.fia.tables import Release
 from .readers.filters import filtered
-from .readers.inputs import fetch_inputs, read_surveys
+from .readers.inputs import fetch_inputs, opened_inputs, read_surveys
 from .readers.selecting import split_by
 from .store.folder import Store
 from .study import Study
@@ -40,35 +40,42 @@ def run_pipeline(
     store = store_of(study)
     with working_in(store, resources, progress, processes, study.name, study.cluster) as runner:
         paths = progress.phase("fetch", partial(fetch_inputs, study, progress, unattended_since))
-
-        read = partial(_plans, study, paths, partial(extracted, runner))
         own_runs_only = unattended_since is not None or bool(study.by)
-        return {
-            part: publish_run(plan, store, runner, own_runs_only, from_files=True)
-            for part, plan in progress.phase("read", read).items()
-        }
+
+        def read() -> tuple[Repeat, dict[str, Outcome], dict[str, Plan]]:
+            with opened_inputs(study, paths) as source:
+                repeat = Repeat(study, source, runner, store)
+                if outcomes := repeat.outcomes(own_runs_only):
+                    return repeat, outcomes, {}
+                quick = extracted(runner, source) if isinstance(source, Release) else source
+                return repeat, {}, _plans(study, quick)
+
+        repeat, outcomes, plans = progress.phase("read", read)
+        for part, plan in plans.items():
+            outcomes[part] = publish_run(plan, store, runner, own_runs_only, from_files=True)
+        if plans:
+            repeat.remember(outcomes)
+        return outcomes
 
 
 def try_pipeline(study: Study, resources: Resources) -> str:
     """The dry run."""
     store, cluster = store_of(study), study.cluster.replaced_by(resources)
     require_available(cluster)
+    with opened_inputs(study) as source:
+        plans = _plans(study, source)
     runs = {
         part: dry_run(plan, store, cluster, plan.name if part else None)
-        for part, plan in _plans(study).items()
+        for part, plan in plans.items()
     }
     return "\n\n".join(f"{part}\n{text}".lstrip() for part, text in runs.items())
 
 
-def _plans(
-    study: Study,
-    paths: list[Path] | None = None,
-    prepare: Callable[[Release], Release] = lambda release: release,
-) -> dict[str, Plan]:
+def _plans(study: Study, source: Release | Path) -> dict[str, Plan]:
     """Every part is checked before any is fitted. Each is a study of its own."""
     stages, plans = [analysis.stage for analysis in ANALYSES if analysis.stage], {}
     by = [study.by] if study.by else []
-    surveys = read_surveys(study, study.sections().values(), paths, prepare, wanted=by)
+    surveys = read_surveys(source, study, study.sections().values(), wanted=by)
     for part, own in (split_by(surveys, study.by) if study.by else {"": surveys}).items():
         name = f"{study.name or Path(study.inputs[0]).stem} {part}" if part else study.name
         try:

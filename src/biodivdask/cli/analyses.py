@@ -15,7 +15,7 @@ from ..engine.resources import Resources, Workers
 from ..locations import Location, locate
 from ..settings import Settings
 from ..study import Study
-from .flags import add_flags, add_store, parse_study, settings
+from .flags import add_flags, add_run, add_store, parse_study, settings
 
 
 def communities(parser: ArgumentParser, arguments: Sequence[str]) -> None:
@@ -43,8 +43,7 @@ def estimate(parser: ArgumentParser, arguments: Sequence[str]) -> None:
 
 
 def predict(parser: ArgumentParser, arguments: Sequence[str]) -> None:
-    add_store(parser)
-    parser.add_argument("--run", help="id of the run to fold into (default: the latest)")
+    add_run(parser)
     add_flags(parser, Folding, Workers)
     study, options = parse_study(parser, arguments, {})
 

@@ -25,6 +25,7 @@ _LOOK: dict[Any, Any] = {
     "font.size": 7.5,
     "axes.titlesize": "medium",
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # to find room for a title would take a fifth of the drawing
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,

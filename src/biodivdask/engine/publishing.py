@@ -57,7 +57,8 @@ def working_in(
     cluster: Cluster | None = None,
 ) -> Iterator[Runner]:
     runner = Runner(ResultFiles(store), resources, progress, processes, cluster)
-    with claimed(store, name, progress.say), runner:
+    with claimed(store, name, progress.say) as claim, runner:
+        runner.claim = None if store.remote else claim.absolute()
         yield runner
 
 

@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -19,13 +20,14 @@ from distributed.system import MEMORY_LIMIT
 
 from ..errors import InputError, RunError, TransientError
 from ..progress import Progress
-from ..store.shards import Results
-from .clusters.connect import connect, is_ours_here, require_available
+from ..store.shards import Results, save_if_reached
+from .clusters.connect import EXTRAS, connect, is_ours_here, require_available
 from .resources import Cluster, Resources
 from .shards import Shard
 from .workers import BUILD, RESIDENT, USABLE, guarded
 
 SECONDS_BETWEEN_CHECKS, LONGEST_WITHOUT_WORKERS = 5, 3600
+LARGE_RESULT = 2e6  # bytes, from which a worker saves it if it can
 
 
 class Runner(ExitStack):
@@ -49,6 +51,7 @@ class Runner(ExitStack):
         # These two matter only when a local cluster is started.
         self.processes = processes
         self.most_tasks = sys.maxsize
+        self.claim: Path | None = None  # on a store that workers may be able to reach
         self._shared: dict[int, tuple[object, Future]] = {}
 
     @cached_property
@@ -57,6 +60,13 @@ class Runner(ExitStack):
         client = self.enter_context(connection)
         self.callback(self._forget_cluster)
         return client
+
+    def cores(self) -> int:
+        """A cluster that grows with the work counts as full grown."""
+        with self.watching():
+            if self.cluster.kind in EXTRAS and self.cluster.workers:
+                return self.cluster.workers
+            return sum(self.client.nthreads().values())
 
     def _forget_cluster(self) -> None:
         del self.client
@@ -149,17 +159,28 @@ class Runner(ExitStack):
                 future = self.submit(
                     shard.function, shared, memory=shard.cost.memory, **shard.arguments, **options
                 )
-                pending[future] = shard
-                future.add_done_callback(ended.put)
+                last = future
+                if self.claim and shard.cost.size >= LARGE_RESULT:
+                    last = self.submit(
+                        save_if_reached, future, shard.name, self.claim, priority=1e9
+                    )
+                pending[last] = shard, future
+                last.add_done_callback(ended.put)
 
         try:
             start(self._at_once(shards))
             while pending:
-                future = self._next(ended)
-                yield pending.pop(future), _outcome(future)
+                shard, future = pending.pop(last := self._next(ended))
+                # A shared disk may be slow to show the file here.
+                if last is not future and _outcome(last) is True and self.results.has(shard.name):
+                    future.release()
+                    yield shard, None
+                else:
+                    yield shard, _outcome(future)
                 start(1)
         finally:
-            for future in pending:
+            for last, (_, future) in pending.items():
+                last.release()
                 future.release()
 
     def gather(self, futures: list[Future]) -> list[Any]:

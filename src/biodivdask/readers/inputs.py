@@ -1,7 +1,8 @@
 """A study's inputs, whichever kind they are."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -77,29 +78,37 @@ def read_inputs(
     inputs: Inputs, sections: Collection[Section] = (), if_present: Sequence[str] = ()
 ) -> list[xr.Dataset]:
     """The data to fit, after any stands and any baseline that a section asks for."""
-    return filtered(read_surveys(inputs, sections, if_present=if_present), inputs)
+    with opened_inputs(inputs) as source:
+        return filtered(read_surveys(source, inputs, sections, if_present=if_present), inputs)
 
 
-def read_surveys(
-    inputs: Inputs,
-    sections: Collection[Section] = (),
-    paths: list[Path] | None = None,
-    prepare: Callable[[Release], Release] = lambda release: release,
-    wanted: Sequence[str] = (),
-    if_present: Sequence[str] = (),
-) -> list[xr.Dataset]:
-    """Likewise, but with their rare species and small plots. `paths` are as fetched.
-
-    Columns of a table that are `wanted`, or named `if_present`, are no species.
-    """
-    paths, windows = paths or fetch_inputs(inputs, Progress()), windows_of(sections)
-    needs_stands = any(section.evaluated() for section in sections)
+@contextmanager
+def opened_inputs(inputs: Inputs, paths: list[Path] | None = None) -> Iterator[Release | Path]:
+    """FIA's tables, or the path of any other. `paths` are as fetched."""
+    paths = paths or fetch_inputs(inputs, Progress())
     if len(paths) > 1 or looks_like_fia(paths[0]):
         _refuse(inputs.table, "tables, but the input is read as FIA data", JOINING)
         with find_tables(paths) as release:
-            surveys = read_release(
-                prepare(release), inputs.fia, inputs, inputs.table, sections, wanted
-            )
+            yield release
+    else:
+        _refuse(inputs.fia, "FIA data, but the input is a table")
+        yield paths[0]
+
+
+def read_surveys(
+    source: Release | Path,
+    inputs: Inputs,
+    sections: Collection[Section] = (),
+    wanted: Sequence[str] = (),
+    if_present: Sequence[str] = (),
+) -> list[xr.Dataset]:
+    """As `read_inputs`, but with their rare species and small plots.
+
+    Columns of a table that are `wanted`, or named `if_present`, are no species.
+    """
+    windows, needs_stands = windows_of(sections), any(each.evaluated() for each in sections)
+    if isinstance(source, Release):
+        surveys = read_release(source, inputs.fia, inputs, inputs.table, sections, wanted)
         choosing = [*wanted, *(split_condition(each)[0] for each in inputs.where)]
         by_trees = any(
             variables_like(surveys[-1], name) and not variables_like(surveys[0], name)
@@ -110,10 +119,9 @@ def read_surveys(
                 raise InputError(f"Totals need every plot and tree, so no {AGAINST_STANDS}.")
             surveys = [data for data in surveys if not provenance_of(data).stands]
         return [arranged(data, inputs) for data in with_unsurveyed(surveys, inputs)]
-    _refuse(inputs.fia, "FIA data, but the input is a table")
     if needs_stands:
         raise InputError("Totals need FIA data with its strata, but the input is a table.")
-    table = _read_table(paths[0], inputs.table, inputs, sections, wanted, if_present)
+    table = _read_table(source, inputs.table, inputs, sections, wanted, if_present)
     table = arranged(with_unsurveyed([table], inputs)[0], inputs)
     return split_by_year(table, windows) if windows else [table]
 

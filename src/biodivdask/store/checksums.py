@@ -17,8 +17,10 @@ from .folder import CHECKSUMS, RECORD
 def write_checksums(result: Path) -> None:
     """As `sha256sum` writes them, so that a copy can be checked without us."""
     files = sorted(path for path in result.rglob("*") if path.is_file() and path.name != CHECKSUMS)
-    lines = (f"{_hash(f.read_bytes())}  {f.relative_to(result).as_posix()}\n" for f in files)
-    listed = "".join(lines).encode()
+    with ThreadPoolExecutor(4) as threads:
+        hashes = threads.map(lambda file: _hash(file.read_bytes()), files)
+    names = (file.relative_to(result).as_posix() for file in files)
+    listed = "".join(map("{}  {}\n".format, hashes, names, strict=True)).encode()
     (result / CHECKSUMS).write_bytes(_heading(listed) + b"\n" + listed)
 
 

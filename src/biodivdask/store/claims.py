@@ -31,7 +31,7 @@ RENEWED, EXPIRES = 20, 300  # seconds; a claim from another machine is judged by
 
 
 @contextmanager
-def claimed(store: Store, study_name: str | None, say: Callable[[str], None]) -> Iterator[None]:
+def claimed(store: Store, study_name: str | None, say: Callable[[str], None]) -> Iterator[Path]:
     """Wait for other runs of this study, and for `prune`. Runs with no study never take turns."""
     scope = hashlib.sha256(study_name.encode()).hexdigest()[:12] if study_name else NOTHING
     unused = not store.root.exists()
@@ -42,7 +42,7 @@ def claimed(store: Store, study_name: str | None, say: Callable[[str], None]) ->
                 while not _try(store, claim):
                     time.sleep(random.uniform(0.2, 2))
             with _renewing(claim):
-                yield
+                yield claim
     finally:
         if unused and not store.remote:  # bad input leaves nothing behind
             with suppress(OSError):

@@ -1,6 +1,7 @@
 """Publishing runs, and opening them."""
 
 import json
+import os
 import platform
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -32,7 +33,7 @@ _LIBRARIES = [
     "xarray",
     "zarr",
 ]
-_WRITING_THREADS = 2  # each holds one fit in memory
+_WRITING_THREADS = min(os.process_cpu_count() or 1, 8)  # each holds one fit in memory
 
 
 def require_storable(part: xr.Dataset) -> None:

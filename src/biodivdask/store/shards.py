@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ..errors import InputError, RunError
 from ..locations import writing
 from .folder import Store
 
@@ -58,6 +59,15 @@ class ResultFiles:
     def load_all(self, shard: str) -> dict[str, Any]:
         with np.load(self._here / f"{shard}.npz") as arrays:
             return dict(arrays)
+
+
+def save_if_reached(arrays: Mapping[str, Any], shard: str, claim: Path) -> bool:
+    """For a worker. Only the driver's own store holds its claim, and only while it is at work."""
+    with suppress(OSError, InputError, RunError):
+        if arrays and claim.exists():
+            ResultFiles(Store(claim.parents[1])).save(shard, arrays)
+            return True
+    return False
 
 
 class ResultsInMemory:

@@ -23,6 +23,10 @@ class Fitting(ABC):
     def next_k(self, results: Results, fitted: Sequence[int]) -> list[int]:
         """Which to fit after these, whose shards are finished. None ends the sweep."""
 
+    def may_follow(self, fitted: Sequence[int], next_ks: Sequence[int]) -> list[int]:
+        """For idle cores to fit meanwhile, the likeliest first."""
+        return []
+
     @abstractmethod
     def guessed_k(self, known: Sequence[int]) -> list[int]:
         """For a dry run: those that may follow."""

@@ -108,13 +108,20 @@ class CommunitiesStage(Stage):
         ks: list[int] = []
         while more := self.fitting.next_k(runner.results, ks):
             noun = "fits" if self.settings.k else f"fits at K = {', '.join(map(str, more))}"
-            runner.compute(self.fitting.shared, self.shards(more).values(), noun)
+            shards = self.shards([*more, *self._for_idle_cores(runner, ks, more)])
+            runner.compute(self.fitting.shared, shards.values(), noun)
             ks = sorted([*ks, *more])
         fits = self._assembled(runner.results, ks, self._earlier_phi(previous))
         parts = {COMMUNITIES.name: fits}
         if sampled := self._sampled(ks, best_labels(fits)["K"]):
             parts[POSTERIOR.name] = self.sampling.run(runner, fits, sampled)
         return parts
+
+    def _for_idle_cores(self, runner: Runner, ks: list[int], more: list[int]) -> list[int]:
+        """Only those that the sweep later asks for go into the run."""
+        missing = sum(not runner.results.has(shard.name) for shard in self.shards(more).values())
+        idle = max(runner.cores() - missing, 0) if missing else 0
+        return self.fitting.may_follow(ks, more)[: idle // self.settings.replicates]
 
     def _assembled(self, results: Results, ks: list[int], earlier: np.ndarray | None) -> xr.Dataset:
         names = {labels: shard.name for labels, shard in self.shards(ks).items()}

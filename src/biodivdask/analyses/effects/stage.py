@@ -16,6 +16,7 @@ from ...engine.plan import Plan
 from ...engine.shards import Cost, Shard, digest
 from ...errors import InputError, some
 from ...locations import in_full, locate
+from ...methods.regression.layout import KNOTS_IN_SPACE
 from ...readers.files.hashes import file_hash
 from ...settings import split_condition
 from ..communities.stage import CommunitiesStage
@@ -87,7 +88,7 @@ class EffectsStage(StageOnShares):
 
     def shards(self, data_hash: str, k: int) -> list[Shard]:
         plots, columns = self.arrays.design.shape
-        knots = min(plots, 800) if self.alike.coordinates else 0
+        knots = min(plots, KNOTS_IN_SPACE) if self.alike.coordinates else 0
         cost = Cost(0.1 + 2e-8 * knots**3 + 1e-5 * plots * k, 200 * plots * (columns + 2 * k + 20))
         shards = []
         if self.terms:

@@ -14,9 +14,10 @@ from ...data.provenance import provenance_of
 from ...data.roles import roles_of
 from ...data.variables import plot_variables, variables_of_column
 from ...errors import InputError
+from ...methods.labels import indicators
 from ...methods.selection.covariates import parameters_of
 from ...methods.selection.data import GroupData
-from ...methods.selection.regression import Regression, indicators
+from ...methods.selection.regression import Regression
 from .covariates import NamedCovariates, as_covariate
 from .settings import Grouping
 

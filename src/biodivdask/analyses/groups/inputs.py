@@ -14,7 +14,8 @@ from ...data.numerals import MISSING
 from ...data.roles import roles_of
 from ...data.variables import numbers, plot_column, refuse, variables_like
 from ...errors import InputError, some
-from ...methods.selection.regression import Regression, indicators
+from ...methods.labels import indicators
+from ...methods.selection.regression import Regression
 from ...methods.tree.means import Averaging
 from ...readers.tables.formats import read_pairs
 from ...readers.tables.names import respellings

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from ...data.dataset import sparse_counts
 from ...errors import InputError
+from ...methods.labels import indicators
 from ...methods.selection.data import motifs_of
-from ...methods.selection.regression import indicators
 from ...methods.tree.assemblages import Assemblages, means_by
 from ...methods.tree.model import MotifModel
 from ...store.schema import Run

@@ -11,7 +11,7 @@ METHOD = "forkserver" if sys.platform == "linux" else "spawn"
 
 def prepare_workers() -> None:
     if METHOD == "forkserver":
-        multiprocessing.set_forkserver_preload(["biodivdask.pipeline"])
+        multiprocessing.set_forkserver_preload(["biodivdask.preloaded"])
         # Dask sets these for each worker, but by then BLAS has read them.
         os.environ |= {"MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         forkserver.ensure_running()

@@ -14,20 +14,17 @@ from numba import extending, types
 from ...source import code_hash
 
 overload_method: Callable[..., Any] = extending.overload_method  # its hints omit the options
+_njit: Callable[..., Any] = numba.njit  # its hints omit several options
 # Python never calls a helper, and compiling the means for it to would take as long as the rest.
-_HELPING: dict[str, Any] = {
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-}
+_HELPING = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _BORROWING = _HELPING | {"forceinline": True, "_nrt": False}
-inlined: Callable[..., Any] = numba.njit(inline="always", error_model="numpy")
-helper: Callable[..., Any] = numba.njit(**_HELPING)
+inlined = _njit(inline="always", error_model="numpy")
+helper = _njit(**_HELPING)
 # For a helper that makes no array. It then counts no references to those that it is given, which
 # numba would otherwise do at every call, with atomic instructions.
-borrowing: Callable[..., Any] = numba.njit(**_BORROWING)
+borrowing = _njit(**_BORROWING)
 # The same, for one that is long or seldom called.
-apart: Callable[..., Any] = numba.njit(**_BORROWING | {"forceinline": False})
+apart = _njit(**_BORROWING | {"forceinline": False})
 
 
 def kernel(function: Any) -> Callable[..., Any]:
@@ -44,7 +41,7 @@ def kernel(function: Any) -> Callable[..., Any]:
         identity = repr((kinds, code, get_host_cpu_features().flatten()))
         named = FunctionType(function.__code__, function.__globals__)
         named.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:12]
-        return numba.njit(named, nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)
+        return _njit(named, nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)
 
     @wraps(function)
     def call(*arguments: Any) -> Any:

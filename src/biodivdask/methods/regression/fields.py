@@ -9,22 +9,18 @@ from scipy import linalg, sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from ..labels import indicators
+
 VARIANCE = (-12.0, 12.0)
 NEAREST = 8  # knots that a plot lies between
 JITTER = 1e-8
-
-
-def members(labels: np.ndarray) -> sparse.csr_array:
-    """By plot and label."""
-    plots = np.arange(len(labels))
-    return sparse.csr_array((np.ones(len(labels)), (plots, labels)))
 
 
 class Blocks:
     start, bounds = (-1.0,), (VARIANCE,)
 
     def __init__(self, labels: np.ndarray) -> None:
-        self.columns = members(labels)
+        self.columns = indicators(labels)
 
     def root(self, parameters: np.ndarray) -> np.ndarray:
         return np.exp(parameters[0] / 2) * np.eye(self.columns.shape[1])

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from .fields import members
+from ..labels import indicators
 from .mixed import TINY, Solution
 
 LEVEL = 0.975
@@ -143,7 +143,7 @@ def _by_cluster(
     home[group] = cluster
     if (home[group] != cluster).any():
         home = count + np.arange(len(home))
-    clusters = members(np.append(cluster, home)).T.tocsr()
+    clusters = indicators(np.append(cluster, home)).T.tocsr()
     weights = np.vstack([plots.weights, groups.weights])
     sums = (
         clusters @ (weights * residuals[:, None])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import special
 
-from .fields import members
+from ..labels import indicators
 from .inference import LEVEL
 
 BORROWED = 2  # places' worth of the spread within all groups, which a small group leans on
@@ -29,13 +29,13 @@ def group_means(
     shares: np.ndarray, group: np.ndarray, place: np.ndarray, other_errors: Iterable[np.ndarray]
 ) -> tuple[np.ndarray, ...]:
     """By group, with their ends. The visits to a place are one piece of evidence."""
-    by_group = members(group).T.tocsr()
+    by_group = indicators(group).T.tocsr()
     plots = by_group.sum(axis=1)[:, None]
     means = by_group @ shares / plots
     pairs, unit = np.unique(np.column_stack([group, place]), axis=0, return_inverse=True)
-    units = members(pairs[:, 0]).T
+    units = indicators(pairs[:, 0]).T
     count = units.sum(axis=1)[:, None]
-    sums = members(unit).T @ (shares - means[group])
+    sums = indicators(unit).T @ (shares - means[group])
     squares = units @ sums**2 * (count / plots) ** 2
     has_spread = len(pairs) > len(means)
     within = squares.sum(axis=0) / (len(pairs) - len(means)) if has_spread else shares.var(axis=0)

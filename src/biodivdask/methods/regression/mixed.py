@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, optimize, sparse
 
-from .fields import VARIANCE, Blocks, Smooth, members
+from ..labels import indicators
+from .fields import VARIANCE, Blocks, Smooth
 
 TINY = 1e-12
 FLAT = 1e-9  # the precision of a coefficient's prior; it settles a category that is held out whole
@@ -35,7 +36,7 @@ class Mixed:
         ends = np.cumsum([each.shape[1] for each in own])
         self.spans = list(map(slice, ends[:-1], ends[1:], strict=True))  # of the others' columns
         self.is_grouped = 0 < int(unseen.group.max()) < len(shares) - 1
-        self._take(sparse.hstack(own, format="csr"), members(unseen.group), shares)
+        self._take(sparse.hstack(own, format="csr"), indicators(unseen.group), shares)
 
     def _take(
         self, columns: sparse.csr_array, groups: sparse.csr_array, shares: np.ndarray

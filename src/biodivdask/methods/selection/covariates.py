@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.interpolate import BSpline
 
+from ..labels import indicators
 from ..space import on_sphere, regions
 from ..tree.model import varies
-from .regression import indicators
 
 PLOTS_FOR_A_KNOT, MOST_KNOTS = 25, 12
 

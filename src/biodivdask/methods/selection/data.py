@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from ..labels import indicators
 from ..space import on_sphere, regions
 from ..tree.baselines import richness_terms
 from ..tree.model import total_squares
@@ -13,7 +14,7 @@ from ..tree.repeats import TreeData
 from .covariates import Covariates, parameters_of, standardised
 from .place import planes
 from .placing import MOST_GROUPS, UNPLACED, ByComposition
-from .regression import Regression, indicators
+from .regression import Regression
 
 FEWEST_UNITS = 20  # neighbourhoods, for a test of them to have any power
 FEWEST_TO_PLACE = 5  # plots that hold a species

@@ -5,10 +5,11 @@ from itertools import combinations
 import numpy as np
 from scipy.special import stdtrit
 
+from ..labels import indicators
 from ..tree.validation import Arrays
 from .covariates import parameters_of
 from .data import GroupData, motifs_among, richness_term
-from .regression import Regression, indicators
+from .regression import Regression
 
 LEAST_CONTRAST = 1e-4  # a sum of squares, where one plot's is about 1
 

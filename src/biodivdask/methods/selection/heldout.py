@@ -4,13 +4,13 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
+from ..labels import indicators
 from ..tree.assemblages import means_by
 from ..tree.tree import grow
 from ..tree.validation import Arrays, heldout_efficiency, occurring
 from .data import GroupData, motifs_of
 from .placing import UNPLACED
 from .predictor import Predicted, best_prediction, predict
-from .regression import indicators
 from .search import best_sigma, ladder, memberships
 
 _SEARCHING = 4

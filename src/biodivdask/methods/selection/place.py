@@ -7,8 +7,8 @@ nearest neighbours alone, about their own trend.
 import numpy as np
 from scipy import sparse
 
+from ..labels import indicators
 from ..tree.assemblages import means_by
-from .regression import indicators
 
 
 def planes(region: np.ndarray, points: np.ndarray) -> list[sparse.csr_array]:

@@ -10,9 +10,10 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, gammaln, stdtrit
 
+from ..labels import indicators
 from ..tree.assemblages import means_by
 from .data import motifs_of, richness_term
-from .regression import Regression, indicators
+from .regression import Regression
 
 ROUNDS, TOLERANCE = 4, 2e-3
 PRIOR_WEIGHT = 0.5  # in parameters, of a guess that the terms together vary as much as the error

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..regression.fields import members
+from ..labels import indicators
 
 FOLLOWED = 0.05  # of the series
 HARMONICS = np.array([1, 2])
@@ -34,7 +34,7 @@ class Surveys(NamedTuple):
         return np.bincount(self.of_plot)
 
     def means(self, values: np.ndarray) -> np.ndarray:
-        return members(self.of_plot).T @ values / self.plots[:, None]
+        return indicators(self.of_plot).T @ values / self.plots[:, None]
 
     def noise(self, totals: np.ndarray) -> np.ndarray:
         """Relative variances of the means. Half of a usual plot's is taken to go by its total."""
@@ -52,7 +52,7 @@ class Surveys(NamedTuple):
         np.maximum.at(spans, place, times - earliest[place])
         if np.median(spans[place]) <= FOLLOWED * np.ptp(times):
             return self.means(shares)
-        places, surveys = members(place), members(self.of_plot)
+        places, surveys = indicators(place), indicators(self.of_plot)
         averaging = sparse.diags_array(1 / np.bincount(place)) @ places.T
         within = surveys.T @ surveys - (surveys.T @ places) @ (averaging @ surveys)
         moves = np.diff(np.eye(surveys.shape[1]), axis=0)

@@ -1,27 +1,57 @@
 """The columns that are used of a file's tables, in a form that is quick to read again."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
 from ...locations import reaching
 from ..files.hashes import file_hash
+from ..files.ranges import Range
 from .tables import SURVEY_TABLES, tables_in
 
 
-def extract(
-    paths: Mapping[tuple[str, str], Path], name: str, content: str
-) -> dict[str, np.ndarray]:
-    """By the table's place in the file; nothing, unless this machine has that very file."""
-    path = paths[name, content]
-    try:
+class Seen(NamedTuple):
+    """A file as one machine finds it."""
+
+    path: Path
+    size: int
+    changed: float
+
+    @classmethod
+    def of(cls, path: Path) -> Seen:
         with reaching(path):
-            path.stat()
+            status = path.stat()
+        return cls(path.absolute(), status.st_size, status.st_mtime)
+
+
+type Files = Mapping[tuple[str, str], Seen]  # by name and content
+
+
+def extract(files: Files, name: str, content: str) -> dict[str, np.ndarray]:
+    """By the table's place in the file; nothing, unless this machine has that very file."""
+    path = files[name, content].path
+    try:
+        Seen.of(path)
     except InputError:
         return {}
     with tables_in(path) as found:
         surveys = [table for kind in SURVEY_TABLES for table in found if table.kind == kind]
         arrays = {str(place): table.extract() for place, table in enumerate(surveys)}
     return arrays if file_hash(path) == content else {}
+
+
+def extract_range(files: Files, name: str, content: str, part: Range) -> dict[str, np.ndarray]:
+    """Of a plain CSV file. A fault gives nothing too: only the whole file can say in which row.
+
+    To hash the whole file for each of its parts would take longer than to read it.
+    """
+    seen = files[name, content]
+    with suppress(InputError), tables_in(seen.path) as [table]:
+        if Seen.of(seen.path) == seen:
+            arrays = {"0": table.within(part).extract()}
+            return arrays if Seen.of(seen.path) == seen else {}
+    return {}

@@ -102,7 +102,8 @@ class Inventory:
                 encoded = batch["PLT_CN"].combine_chunks().dictionary_encode(null_encoding="encode")
                 distinct = encoded.dictionary.to_numpy(zero_copy_only=False)
                 position = keys.get_indexer(distinct)
-                self.unknown |= set(distinct[self._known.get_indexer(distinct) < 0]) - {"", None}
+                others = distinct[position < 0]
+                self.unknown |= set(others[self._known.get_indexer(others) < 0]) - {"", None}
                 found.iloc[position[position >= 0]] = True
                 position = position[encoded.indices.to_numpy()]
                 batch = (
@@ -116,6 +117,8 @@ class Inventory:
             if not parts:
                 raise InputError(f"{table.name} has no rows.")
             rows = pa.concat_tables(parts).to_pandas()
+            parts.clear()
+            pa.default_memory_pool().release_unused()
             _require_filled(rows, filled, table)
             if kind == "TREE":
                 key = rows["CN"] if "PREV_TRE_CN" in rows else rows.pop("CN")

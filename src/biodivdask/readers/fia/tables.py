@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
@@ -23,6 +24,7 @@ from ...locations import is_remote
 from ..files.archives import DARWIN_CORE, open_archive, open_bytes
 from ..files.delimited import Delimited, Opener, reading
 from ..files.hashes import file_hash
+from ..files.ranges import Range, open_range
 from .states import STATES
 
 SURVEY_TABLES = ("PLOT", "COND", "TREE")
@@ -81,6 +83,7 @@ OPTIONAL: dict[str, list[str]] = {kind: [] for kind in REQUIRED} | {
     "REF_FOREST_TYPE": ["MEANING", "TYPGRPCD"],
 }
 BLOCKS_AT_ONCE = 8  # few columns are kept, and each batch has a fixed cost to filter
+LARGE_FILE = 5e7  # bytes, from which it pays to load a kernel
 SQLITE_SUFFIXES = {".db", ".sqlite", ".sqlite3"}
 # A state has two letters, which keeps RI_SUBP_COND from passing for COND.
 _CSV_NAME = re.compile(rf"(?:([A-Z]{{2}}|ENTIRE)_)?({'|'.join(REQUIRED)})\.CSV(?:\.GZ)?")
@@ -130,8 +133,11 @@ class Table:
                 writer.write_table(batch)
         return np.frombuffer(sink.getvalue(), np.uint8)
 
-    def through(self, extract: Callable[[], np.ndarray]) -> Table:
-        return _ExtractedTable(self, extract)
+    def through(self, extracts: Callable[[], Iterable[np.ndarray]]) -> Table:
+        return _ExtractedTable(self, extracts)
+
+    def within(self, part: Range) -> Table:
+        raise NotImplementedError
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         """Stream these columns; one that the table lacks is all missing."""
@@ -145,6 +151,9 @@ class Table:
 
 def _trimmed(text: pa.Array) -> pa.Array:
     """A key that passed through a column of floats ends in ".0"."""
+    letters = np.frombuffer(text.buffers()[2] or b"", np.int8)
+    if letters.min(initial=127) > ord("."):  # no point, no space, and nothing beyond ASCII
+        return text
     text = pc.utf8_trim_whitespace(text)
     floated = pc.any(pc.ends_with(text, ".0")).as_py()
     return pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1") if floated else text
@@ -172,16 +181,19 @@ def reference(tables: Sequence[Table]) -> pd.DataFrame | None:
 
 
 class _ExtractedTable(Table):
-    def __init__(self, original: Table, extract: Callable[[], np.ndarray]) -> None:
+    def __init__(self, original: Table, extracts: Callable[[], Iterable[np.ndarray]]) -> None:
         super().__init__(original.kind, original.region, original.path, original.name)
-        self.columns, self._original, self._extract = original.columns, original, extract
+        self.columns, self._original, self._extracts = original.columns, original, extracts
 
     def _stream(self, schema: pa.Schema) -> Iterator[Sequence[pa.Array]]:
         if not set(schema.names) <= set(self.used):
-            return self._original._stream(schema)
-        file = pq.ParquetFile(pa.BufferReader(self._extract()))
-        batches = file.iter_batches(250_000, columns=schema.names) if file.num_row_groups else []
-        return (batch.columns for batch in batches)
+            yield from self._original._stream(schema)
+            return
+        for extract in self._extracts():
+            if (file := pq.ParquetFile(pa.BufferReader(extract))).num_row_groups:
+                yield from (
+                    batch.columns for batch in file.iter_batches(250_000, columns=schema.names)
+                )
 
 
 class _CsvTable(Table):
@@ -197,9 +209,15 @@ class _CsvTable(Table):
     def columns(self) -> list[str]:
         return [column.upper() for column in self._file.columns]
 
+    def within(self, part: Range) -> Table:
+        table = copy(self)
+        table._file = self._file.through(partial(open_range, self.path, part), part.number == 0)
+        return table
+
     def _stream(self, schema: pa.Schema) -> Iterator[Sequence[pa.Array]]:
         types = {self.columns.index(field.name): field.type for field in schema}
-        batches = self._file.batches(types)
+        is_large = self.path.stat().st_size >= LARGE_FILE
+        batches = (self._file.narrow_batches if is_large else self._file.batches)(types)
 
         def several() -> list[pa.RecordBatch]:
             return list(islice(batches, BLOCKS_AT_ONCE))

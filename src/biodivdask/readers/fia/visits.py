@@ -101,6 +101,9 @@ class KeptVisits:
 
     def _read_trees(self) -> None:
         wanted = LIVE & ON_THE_SUBPLOTS & is_counted(pc.field("DIA"), self.rules)
+        self._is_earlier = (
+            self.visits["earlier"].reindex(self.inventory.visits.index).to_numpy(bool)
+        )
         trees, found, self.rows = self.inventory.trees(self.visits, wanted, watch=self._watch)
         require_coverage("TREE", self._in_window(), found)
         in_forest = stands_in_forest(trees, self.conditions)
@@ -110,7 +113,7 @@ class KeptVisits:
         self.trees = trees.assign(stems=on_subplot_footing(trees, self.visits))
 
     def _watch(self, trees: pa.Table) -> None:
-        own = ~self.visits["earlier"].loc[trees["visit"].to_numpy()].to_numpy()
+        own = ~self._is_earlier[trees["visit"].to_numpy()]
         trees = trees.select(["STATUSCD", "SUBP", "DIA"]).filter(own)
         for reason, passes in {
             "dead or gone": LIVE,

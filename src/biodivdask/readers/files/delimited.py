@@ -3,12 +3,15 @@
 import csv
 import io
 import lzma
+import os
 import re
 import zipfile
 import zlib
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from copy import copy
 from itertools import batched, islice
 from typing import IO, Any, Self
 
@@ -23,7 +26,8 @@ from ...locations import reaching
 from .header import NOTE_ROWS, ROWS_SEEN, find_header, is_known, skipped_note
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
-BLOCK_BYTES = 1 << 22
+BLOCK_BYTES = NARROWED_BYTES = 1 << 22
+THREADS = min(os.process_cpu_count() or 1, 4)  # more would only wait for the file
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _NOT_TEXT = "Save it as 'CSV UTF-8', or name its encoding with --encoding."
 
@@ -117,6 +121,83 @@ class Delimited:
         if lines.count > self._lines + rows + len(self.blank_rows):  # some cell has a line break
             deque(self.batches(dict.fromkeys(range(len(self.columns)), pa.string())), maxlen=0)
 
+    def through(self, opener: Opener, has_header: bool) -> Self:
+        """A part of the same file."""
+        if "\n".encode(self.encoding) != b"\n":
+            raise InputError(f"{self.name} is in {self.encoding}, so it cannot be cut into lines.")
+        part = copy(self)
+        part._opener, part._lines = opener, self._lines if has_header else 0
+        return part
+
+    def narrow_batches(self, types: Mapping[int, pa.DataType]) -> Iterator[pa.RecordBatch]:
+        """As `batches`, and quicker for a few columns of a large file.
+
+        From the first row that is out of the ordinary, `batches` takes over, and names any fault.
+        """
+        given = 0
+        if self._quoted and "\n".encode(self.encoding) == b"\n":
+            with closing(self._narrowed_blocks(types)) as blocks:
+                for block in blocks:
+                    if block is None:
+                        break
+                    given += len(block)
+                    yield from block.to_batches()
+                else:
+                    return
+        for batch in self.batches(types):
+            if given < len(batch):
+                yield batch[given:]
+            given = max(given - len(batch), 0)
+
+    def _narrowed_blocks(self, types: Mapping[int, pa.DataType]) -> Generator[pa.Table | None]:
+        from .narrowing import narrowed, padded_lines  # with numba, which is slow to import
+
+        kept = np.isin(range(len(self.columns)), [*types, len(self.columns) - 1])
+
+        def parsed(lines: np.ndarray) -> pa.Table | None:
+            if (text := narrowed(lines, self.delimiter, kept)) is None:
+                return None
+            if not len(text):
+                return pa.table({})
+            names = list(map(str, np.flatnonzero(kept)))
+            with suppress(pa.ArrowException, UnicodeError):
+                return arrow_csv.read_csv(
+                    pa.py_buffer(text),
+                    arrow_csv.ReadOptions(
+                        column_names=names,
+                        block_size=len(text) + 1,
+                        encoding=self.encoding,
+                        use_threads=False,
+                    ),
+                    arrow_csv.ParseOptions(delimiter=self.delimiter),
+                    self._converting(types),
+                )
+            return None
+
+        coming = deque[Future[pa.Table | None]]()
+        with (
+            reading(self.name),
+            self._opener() as raw,
+            io.BufferedReader(raw) as file,  # type: ignore[type-var]
+            ThreadPoolExecutor(THREADS) as threads,
+        ):
+            if b"\r" in b"".join(islice(file, self._lines)).replace(b"\r\n", b""):
+                yield None  # lines that end as on an old Mac
+            for lines in padded_lines(file, NARROWED_BYTES):
+                coming.append(threads.submit(parsed, lines))
+                if len(coming) > THREADS:
+                    yield coming.popleft().result()
+            yield from (future.result() for future in coming)
+
+    def _converting(self, types: Mapping[int, pa.DataType]) -> arrow_csv.ConvertOptions:
+        """Columns are named by their positions."""
+        wanted = {str(position): kind for position, kind in types.items()}
+        return arrow_csv.ConvertOptions(
+            column_types=wanted,
+            include_columns=list(wanted),
+            decimal_point="," if self.decimal_commas else ".",
+        )
+
     def padded_blocks(self, cells: int) -> Iterator[np.ndarray]:
         """Text by column and row. It is slower than `batches`, but takes rows that are short."""
         width, number = len(self.columns), self.header + 1
@@ -141,7 +222,6 @@ class Delimited:
         self, types: Mapping[int, pa.DataType], block_bytes: int, lines: _Lines
     ) -> Iterator[pa.RecordBatch]:
         names = [str(position) for position in range(len(self.columns))]
-        wanted = {names[position]: kind for position, kind in types.items()}
 
         def on_misfit(row: arrow_csv.InvalidRow) -> str:
             self.blank_rows.append(row.number)
@@ -164,11 +244,7 @@ class Delimited:
                     ignore_empty_lines=False,
                     invalid_row_handler=on_misfit,
                 ),
-                arrow_csv.ConvertOptions(
-                    column_types=wanted,
-                    include_columns=list(wanted),
-                    decimal_point="," if self.decimal_commas else ".",
-                ),
+                self._converting(types),
             )
 
     def _unswallowed(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

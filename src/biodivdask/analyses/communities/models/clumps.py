@@ -9,7 +9,7 @@ import xarray as xr
 from ....engine.shards import Cost, Shard, content_hash
 from ....methods.mixture.align import FOUND
 from ....methods.mixture.clumps import posterior
-from ....methods.mixture.clumps.choice import Choice, choose, first_to_try, next_to_try
+from ....methods.mixture.clumps.choice import Choice, choose, first_to_try, may_follow, next_to_try
 from ....methods.mixture.clumps.model import STORED
 from ....methods.mixture.clumps.replicate import work
 from ....methods.mixture.clumps.simulate import check
@@ -55,6 +55,9 @@ class ByClumps(Fitting):
         if not fitted:
             return sorted({*first_to_try(self.most), *self.settings.listed_intervals})
         return next_to_try(self._choice(results, fitted), self.most)
+
+    def may_follow(self, fitted: Sequence[int], next_ks: Sequence[int]) -> list[int]:
+        return [] if self.settings.k else may_follow(fitted, next_ks, self.most)
 
     def guessed_k(self, known: Sequence[int]) -> list[int]:
         return [] if self.settings.k else [k for k in GUESSED_K if max(known) < k <= self.most]

@@ -1,6 +1,6 @@
 """Choosing K by held-out plots, and which K to try."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,10 @@ import numpy as np
 from .replicate import FOLDS
 
 ERRORS = 1.645  # standard errors within which a K predicts as well as the best: a test at 5%
+FEWEST_PLACES = 4  # that are scored; fewer can agree by chance, and have next to no error
 FIRST_K = (1, 2, 4)
 RUNGS = (8, 12, 16, 24, 32, 48, 64, 96, 128, 192)
+AHEAD = 4  # times the K that is being fitted
 RESOLUTION = 8  # K is settled to within this fraction of itself
 # In a deep table, any gain is significant. So past this many communities, each must add this share
 # of all that they add to the score.
@@ -43,7 +45,7 @@ def choose(scores: Mapping[int, np.ndarray], place: np.ndarray) -> Choice:
     shortfall = gaps.mean(axis=1)
     # Visits to one place are not independent, so their differences are added up first.
     places, number = np.unique(place[scored], return_inverse=True)
-    if len(places) == 1:
+    if len(places) < FEWEST_PLACES:
         return Choice(ks, shortfall, unknown)
     by_place = np.array([np.bincount(number, row) for row in gaps - shortfall[:, None]])
     error = by_place.std(axis=1, ddof=1) * np.sqrt(len(places)) / scored.sum()
@@ -53,6 +55,14 @@ def choose(scores: Mapping[int, np.ndarray], place: np.ndarray) -> Choice:
 
 def first_to_try(most: int) -> list[int]:
     return sorted({min(k, most) for k in FIRST_K})
+
+
+def may_follow(fitted: Sequence[int], next_ks: Sequence[int], most: int) -> list[int]:
+    """The K that could be asked for soon after the next ones, the likeliest first."""
+    lowest = max((k for k in fitted if k < min(next_ks)), default=0) + 1
+    highest = min((k - 1 for k in fitted if k > max(next_ks)), default=AHEAD * max(next_ks))
+    others = set(range(lowest, min(highest, most) + 1)) - {*fitted, *next_ks}
+    return sorted(others, key=lambda k: (k not in RUNGS, k))
 
 
 def next_to_try(choice: Choice, most: int) -> list[int]:

@@ -66,7 +66,7 @@ def log_probabilities_near(
     fixed, k = Chain(chain.plots, parameters, chain.intensity, chain.rng), parameters.k
     samples = len(seen) * len(FLATTENING)
     mix = _Mix(
-        power=np.resize(f32(FLATTENING), WIDE),
+        power=np.resize(FLATTENING, WIDE).astype(f32),
         clumps=np.zeros(k * WIDE, f32),
         log_constant=np.full(WIDE, np.inf, f32),
         log_weight=np.zeros(samples),

@@ -101,7 +101,7 @@ class Records(NamedTuple):
 def _by_value(values: np.ndarray) -> np.ndarray:
     """Within each stretch of cells that fits the processor's cache."""
     kinds = np.minimum(values, 255).astype(np.uint8)
-    firsts = range(0, len(values), STRETCH)
+    firsts = range(0, len(values) + 1, STRETCH)
     orders = [first + kinds[first : first + STRETCH].argsort(kind="stable") for first in firsts]
     return np.concatenate(orders).astype(np.uint32)
 

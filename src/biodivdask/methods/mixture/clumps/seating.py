@@ -88,7 +88,7 @@ def _seat_plots(
                 k = room.community[clump]
                 state.of_species[room.species[clump], k] += 1
                 state.in_plot[room.plot[clump]].lanes[k] += f32(1)
-            first, clumps = plot + 1, np.uint64(0)
+            first, clumps = np.int64(plot + 1), np.uint64(0)
 
 
 @borrowing

@@ -1,0 +1,96 @@
+"""Cutting a few columns out of wide text, which is far quicker than parsing all of it."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from ...methods.compiled.kernels import borrowing, kernel
+from ...methods.compiled.lanes import intrinsic
+
+STEP = 64  # bytes, each with a bit in a mask
+USUAL_LINE = 1 << 16  # bytes, at most
+QUOTE, LINE_END = ord('"'), ord("\n")
+u64 = np.uint64
+
+
+def padded_lines(file: io.BufferedIOBase, size: int) -> Iterator[np.ndarray]:
+    """Blocks of whole lines, each followed by a step of empty ones."""
+    while read := file.readinto((block := np.empty(size + USUAL_LINE, np.uint8))[:size].data):
+        rest = np.frombuffer(file.readline() + b"\n" * STEP, np.uint8)
+        if read + len(rest) > len(block):
+            block = np.resize(block, read + len(rest))
+        block[read : read + len(rest)] = rest
+        yield block[: read + len(rest)]
+
+
+def narrowed(text: np.ndarray, separator: str, kept: np.ndarray) -> np.ndarray | None:
+    """Of such a block: the columns that are `kept`, of which the last must be one.
+
+    Nothing, if a row has too few cells or too many, or a line ends within quotation marks.
+    """
+    out = np.empty_like(text)
+    next_kept = np.flatnonzero(kept)[kept.cumsum() - kept]
+    size = _narrow(text, ord(separator), next_kept, out)
+    return out[:size] if size >= 0 else None
+
+
+@kernel
+def _narrow(text: np.ndarray, separator: int, next_kept: np.ndarray, out: np.ndarray) -> int:
+    column, start, size, quoted, last = 0, 0, u64(0), u64(0), len(next_kept) - 1
+    for first in range(0, len(text) - STEP + 1, STEP):
+        quoted = _between(_equal(text, first, QUOTE) ^ (quoted >> u64(STEP - 1)))
+        breaks = _equal(text, first, LINE_END)
+        ends = _equal(text, first, separator) & ~quoted | breaks
+        if breaks & quoted:
+            return -1
+        if not breaks and column + _ones(ends) < next_kept[column]:
+            column += _ones(ends)
+            continue
+        while ends:
+            end, ends = first + _ones(~ends & (ends - u64(1))), ends & (ends - u64(1))
+            ends_row = text[u64(end)] == LINE_END
+            if ends_row and column == 0 and end - start == (text[start] == ord("\r")):
+                start = end + 1  # an empty line
+                continue
+            if ends_row != (column == last):
+                return -1
+            if next_kept[u64(column)] == column:
+                for at in range(u64(start), u64(end + 1)):
+                    out[size] = text[at]
+                    size += u64(1)
+            column, start = 0 if ends_row else column + 1, end + 1
+    return np.int64(size)  # type: ignore[return-value]
+
+
+@borrowing
+def _between(marks: np.uint64) -> np.uint64:
+    """The bits that have an odd number of marks at or before them."""
+    for shift in 1, 2, 4, 8, 16, 32:
+        marks ^= marks << u64(shift)
+    return marks
+
+
+@intrinsic
+def _equal(typing: Any, text: Any, first: Any, byte: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(ir.IntType(8), STEP)
+        data = context.make_array(text)(context, builder, args[0]).data
+        found = builder.load(
+            builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer()), align=1
+        )
+        one = builder.insert_element(
+            kind(None), builder.trunc(args[2], kind.element), ir.IntType(32)(0)
+        )
+        wanted = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), STEP)(None))
+        return builder.bitcast(builder.icmp_unsigned("==", found, wanted), ir.IntType(STEP))
+
+    return types.uint64(text, first, types.int64), build
+
+
+@intrinsic
+def _ones(typing: Any, bits: Any) -> Any:
+    return types.int64(bits), lambda context, builder, signature, args: builder.ctpop(args[0])
