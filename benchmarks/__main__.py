@@ -4,8 +4,10 @@ import subprocess
 import sys
 
 BENCHMARKS = [
+    "speed",
     "features",
-    "sweep",
+    "projection",
+    "peers",
     "forests",
     "surveys",
     "continent",

@@ -2,14 +2,12 @@
 
 import argparse
 import tempfile
-from pathlib import Path
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 import biodivdask as bd
-from biodivdask.analyses.simulation.inventory import write_inventory
 from biodivdask.methods.simulation.data import simulate_forest
 from tests.support import (
     as_biomass,
@@ -20,8 +18,6 @@ from tests.support import (
     table_of,
     worst_recovery,
 )
-
-from .measure import measure
 
 RECOVERED, CLUMPING, SEEDS = 0.95, 4, (301, 302, 303)
 KINDS = {
@@ -45,13 +41,13 @@ def coverage(forest, posterior, folded=None):
     return ((low <= theta) & (theta <= high)).mean()
 
 
-def recovery(seeds, kinds):
+def recovery(seeds, kinds, k):
     for seed in seeds:
         for kind in kinds:
             forest = KINDS[kind](seed)
             with tempfile.TemporaryDirectory() as store:
                 options = {"store": store, "progress": False}
-                chosen = bd.fit_communities(dataset(forest), intervals="none", **options)
+                chosen = bd.fit_communities(dataset(forest), k, intervals="none", **options)
                 fit = bd.fit_communities(dataset(forest), k=11, **options)
                 cosines = [
                     worst_recovery(forest.phi, fit.sel(K=11, replicate=r)) for r in range(10)
@@ -65,7 +61,7 @@ def recovery(seeds, kinds):
                 )
 
 
-def missing_and_new(seeds, kinds):
+def missing_and_new(seeds, kinds, k):
     """Half the species are missing in half the plots, and 2,000 plots are kept for folding in."""
     for kind in kinds:
         forest = KINDS[kind](seeds[0])
@@ -82,30 +78,19 @@ def missing_and_new(seeds, kinds):
         )
 
 
-def one_community(seeds, kinds):
+def one_community(seeds, kinds, k):
     forests = (simulate_forest(3000, k=1, seed=seeds[0] + n, clumping=2) for n in range(10))
     chosen = [int(bd.fit_communities(dataset(f), progress=False).selected_K) for f in forests]
     print(f"One community in strong clumps, on 3,000 plots: K = {chosen}")
 
 
-def speed(seeds, kinds):
-    """From FIA files to a published run with intervals."""
-    for kind in {"not clumped", "clumped"} & set(kinds):
-        with tempfile.TemporaryDirectory() as folder:
-            (Path(folder) / "fia").mkdir()
-            write_inventory(KINDS[kind](seeds[0]).counts, Path(folder) / "fia")
-            for model in "clumped", "independent":
-                command = "-m", "biodivdask", "communities", Path(folder) / "fia", "--model", model
-                usage = measure(*command, "--store", Path(folder) / model)
-                print(f"{kind} forest, --model {model}: {usage}", flush=True)
-
-
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (recovery, missing_and_new, one_community, speed)}
+    studies = {study.__name__: study for study in (recovery, missing_and_new, one_community)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", nargs="+", default=list(studies))
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
     parser.add_argument("--kinds", nargs="+", default=list(KINDS))
+    parser.add_argument("--k", help="to choose among, in the study of recovery (default: any)")
     options = parser.parse_args()
     for name in options.studies:
-        studies[name](options.seeds, options.kinds)
+        studies[name](options.seeds, options.kinds, options.k)

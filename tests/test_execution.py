@@ -69,10 +69,10 @@ def test_one_worker_and_two_agree_by_default_and_a_run_resumes(forest, tmp_path,
 def test_idle_cores_fit_ahead_and_the_run_is_the_same(forest, tmp_path):
     options = {"replicates": 2, "intervals": "none", "progress": False}
     alone = bd.fit_communities(forest, workers=1, **options)
-    with LocalCluster(n_workers=1, threads_per_worker=8, **LOOPBACK) as wide, Client(wide):
+    with LocalCluster(n_workers=1, threads_per_worker=12, **LOOPBACK) as wide, Client(wide):
         xr.testing.assert_identical(bd.fit_communities(forest, store=tmp_path, **options), alone)
-    assert 8 not in alone.K
-    assert len(list(tmp_path.glob("shards/K8-*"))) == 2
+    assert 16 not in alone.K
+    assert len(list(tmp_path.glob("shards/K16-*"))) == 2
 
 
 @pytest.mark.slow

@@ -1,7 +1,6 @@
-"""The paper's whole sweep (K = 3..26, 10 replicates) beside tomotopy, on the same cores."""
+"""The likelihoods that the paper's sweep reaches, beside those of tomotopy and scikit-learn."""
 
 import argparse
-import shutil
 import tempfile
 import time
 import warnings
@@ -10,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import tomotopy
 from dask.system import CPU_COUNT
 from sklearn.decomposition import NMF, LatentDirichletAllocation
@@ -25,20 +23,20 @@ from biodivdask.methods.mixture.tally import PackedTally, Tally
 from biodivdask.methods.simulation.data import simulate_forest
 from tests.support import write_minnesota
 
-from .measure import measure, seconds_inside
-from .projection import project
-
 SWEEPS, PATIENCE = 1000, 10
 
 
-def tomotopy_fit(counts, k):
-    """Seconds of sampling alone, and the log-likelihood once our EM has polished the fit."""
+def tomotopy_model(counts, k):
     model = tomotopy.LDAModel(k=k, seed=k)
     for row in np.split(np.repeat(counts.indices, counts.data), counts.sum(axis=1).cumsum()[:-1]):
         model.add_doc(row.astype(str).tolist())
-    start = time.perf_counter()
+    return model
+
+
+def tomotopy_fit(counts, k):
+    """The log-likelihood, once our EM has polished the fit."""
+    model = tomotopy_model(counts, k)
     model.train(SWEEPS, workers=1)
-    seconds = time.perf_counter() - start
     theta = np.array([document.get_topic_dist() for document in model.docs])
     phi = np.empty((counts.shape[1], k))
     phi[[int(word) for word in model.used_vocabs]] = np.transpose(
@@ -47,7 +45,7 @@ def tomotopy_fit(counts, k):
     tally = Tally.of(counts)
     cells = PackedTally(tally)
     peak = polish(cells, Mixture.from_weights(theta[cells.order], phi))
-    return seconds, Independent(tally).rows(cells.order).log_likelihood(peak.mixture)
+    return Independent(tally).rows(cells.order).log_likelihood(peak.mixture)
 
 
 def scikit_learn(counts, k=11):
@@ -86,40 +84,19 @@ def main(scratch):
     else:
         write_inventory(simulate_forest(seed=options.seed).counts, scratch)
 
-    command = ["-m", "biodivdask", "communities", scratch, "--years=2008:2012", "--intervals=none"]
-    command.append("--model=independent")
-    measure(*command, "--k=3,11,20,26", "--replicates=1", "--store", scratch / "compiling")
-    ours = {"CLI": measure(*command, "--store", scratch / "cli")}
-    shutil.rmtree(scratch / "cli" / "runs")
-    ours["reading and publishing alone"] = measure(*command, "--store", scratch / "cli")
-    ours["one worker"] = measure(*command, "--store", scratch / "one", "--workers", 1)
-    opening = f"best_fit({str(scratch / 'cli')!r}, 26).load()"
-    print(f"Opening a fit: {seconds_inside('from biodivdask import best_fit', opening):.2f} s")
-    usage = measure("-m", "biodivdask", "report", "--store", scratch / "cli")
-    [page] = scratch.glob("cli/reports/*")
-    print(f"Report: {usage.seconds:.1f} s, {page.stat().st_size / 1e6:.1f} MB")
-    run = bd.open_run(scratch / "cli")
-    counts, fits = sparse_counts(run["data"].to_dataset()), run["communities"]
-
-    # One single-threaded fit on each core, which spares tomotopy any cost of synchronising.
+    data = bd.read_fia(scratch, years=(2008, 2012))
+    fits, counts = (
+        bd.fit_communities(data, model="independent", intervals="none"),
+        sparse_counts(data),
+    )
     with ProcessPoolExecutor(CPU_COUNT) as pool:
-        seconds, peer = np.transpose(
-            list(pool.map(partial(tomotopy_fit, counts), fits.K.values.tolist()))
-        )
-    peer_seconds = seconds.sum() * fits.sizes["replicate"] / CPU_COUNT
-
-    print(f"{counts.shape} counts, {counts.nnz:,} cells, {counts.sum():,} trees, {CPU_COUNT} cores")
-    print(f"tomotopy {tomotopy.__version__} ({tomotopy.isa}): {peer_seconds:,.0f} s, extrapolated")
-    usage = pd.DataFrame(ours.values(), index=list(ours))
-    print(usage.assign(times_faster=peer_seconds / usage["seconds"]).round(2))
-    lead = (fits.log_likelihood - peer).to_pandas()
+        peer = list(pool.map(partial(tomotopy_fit, counts), fits.K.values.tolist()))
+    lead = (fits.log_likelihood - np.array(peer)).to_pandas()
     print("Our log-likelihood minus tomotopy's, over our replicates:")
     print(lead.agg(["min", "median", "max"]).T.round(1))
     print(f"Converged: {int(fits.converged.sum())} of {fits.converged.size}")
     print(f"Selected K: {int(fits.selected_K)}")
     scikit_learn(counts)
-    if not options.minnesota:
-        project(ours["reading and publishing alone"].seconds, scratch / "overhead", options.seed)
 
 
 if __name__ == "__main__":
