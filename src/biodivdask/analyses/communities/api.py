@@ -93,7 +93,7 @@ def fit_posterior(
         model: As in `fit_communities`.
         intervals: The K to sample: "selected", "all", or a list.
         prior: Learned from the data, or uniform as in the paper.
-        sweeps: Of each chain, half of them to warm up. By default 1,024 or more, until mixed.
+        sweeps: Of each chain, half of them to warm up. By default, until they have mixed.
         starts: The best fits that chains start from.
         seed: Of every random choice.
         store: As in `fit_communities`.

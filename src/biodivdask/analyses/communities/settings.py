@@ -42,7 +42,7 @@ class Sweep(Section):
         default=None,
         ge=128,
         le=10**6,
-        description="of each chain, half of them to warm up (default: 1024 or more, until mixed)",
+        description="of each chain, half of them to warm up (default: until they have mixed)",
     )
     starts: int = Field(default=2, ge=1, le=32, description="best fits that chains start from")
     seed: Seed = 0
