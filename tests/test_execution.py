@@ -93,6 +93,16 @@ def test_a_worker_that_cannot_reach_the_store_sends_its_result(
 
 
 @pytest.mark.slow
+def test_a_shard_that_is_saved_out_of_sight_is_sent_instead(
+    inventory, expected, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("biodivdask.engine.runner.LARGE_RESULT", 0)
+    monkeypatch.setattr("biodivdask.engine.runner.save_if_reached", lambda *_: True)
+    fit = bd.fit_communities(inventory, store=tmp_path, workers=1, **SWEEP)
+    xr.testing.assert_identical(fit, expected)
+
+
+@pytest.mark.slow
 def test_an_existing_scheduler_gets_the_data_once(inventory, expected, cluster, tmp_path, cli):
     assert cli(*arguments(inventory, tmp_path, "--scheduler", cluster.scheduler_address))[0] == 0
     xr.testing.assert_identical(stored(tmp_path), expected)

@@ -67,6 +67,17 @@ def test_a_large_file_gives_the_same_data(tmp_path, as_large, form, note):
     xr.testing.assert_identical(bd.read_fia(tmp_path), plain)
 
 
+@pytest.mark.parametrize("later", ["7", '6" up'])
+def test_empty_lines_lose_no_row_and_repeat_none(tmp_path, as_large, later):
+    file = write(tmp_path, wide_tables("a note")) / "RI_TREE.csv"
+    rows = file.read_text().splitlines()
+    rows[250] = rows[250].replace(",,", f",{later},", 1)
+    file.write_text("\n".join(row + "\n" * (n % 30 == 29) for n, row in enumerate(rows)))
+    plain = bd.read_fia(tmp_path)
+    as_large()
+    xr.testing.assert_identical(bd.read_fia(tmp_path), plain)
+
+
 def test_an_ordinary_file_is_never_parsed_whole(tmp_path, as_large, monkeypatch):
     write(tmp_path, wide_tables('a "b", c'), lineterminator="\r\n")
     with (tmp_path / "RI_TREE.csv").open("ab") as file:
@@ -116,6 +127,8 @@ FAULTS = {
         *rows[202:],
     ],
     "a lone quote": lambda rows: [*rows[:200], rows[200].replace(",,", ',",', 1), *rows[201:]],
+    "inches": lambda rows: [*rows[:200], rows[200].replace(",,", ',6" x, 7",', 1), *rows[201:]],
+    "a return": lambda rows: [*rows[:200], rows[200].replace("xx", "x\rx", 1), *rows[201:]],
     "no number": lambda rows: [*rows[:200], rows[200].replace("6.018046", "six"), *rows[201:]],
 }
 

@@ -337,3 +337,15 @@ def test_unchanged_files_are_not_read_again_but_a_change_to_any_is_seen(tmp_path
         os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
         assert cli(*command)[0] == 0
         assert len(bd.runs("store")) == runs
+
+
+@pytest.mark.slow
+def test_an_edited_grid_is_mapped_afresh(trees, tmp_path):
+    trees.assign(wet=np.arange(30.0)).to_csv(tmp_path / "t.csv")
+    study = 'inputs = "t.csv"\nstore = "store"\n[effects]\ncovariates = "wet"\ngrid = "grid.csv"\n'
+    study += "[communities]\nk = 2\nreplicates = 1\nsweeps = 150\nstarts = 1\n"
+    (tmp_path / "study.toml").write_text(study)
+    for places in 2, 3:
+        pd.DataFrame({"wet": np.arange(places) + 10.5}).to_csv(tmp_path / "grid.csv")
+        run = bd.run_study(tmp_path / "study.toml", workers=1)
+        assert len(run["effects"]["predicted"]) == places

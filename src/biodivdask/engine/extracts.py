@@ -4,8 +4,9 @@ import math
 from dataclasses import replace
 
 from ..errors import InputError
-from ..readers.fia.extracts import Files, Seen, extract, extract_range
+from ..readers.fia.extracts import Files, extract, extract_range
 from ..readers.fia.tables import SURVEY_TABLES, Release, Table
+from ..readers.files.hashes import Seen
 from ..readers.files.ranges import Range
 from .runner import Runner
 from .shards import Cost, Shard
@@ -17,7 +18,7 @@ WORTH_A_CLUSTER = 1.6  # seconds, or 32 MB
 def extracted(runner: Runner, release: Release) -> Release:
     """The same tables, read from their extracts."""
     surveys = [table for kind in SURVEY_TABLES for table in release.tables[kind]]
-    found = {table.path: Seen.of(table.path) for table in surveys}
+    found = {table.path: release.seen[table.path] for table in surveys}
     # A file counts by its name and content, wherever it lies.
     known_as = {path: (path.name, release.hashing[path].result()) for path in found}
     files = {known_as[path]: seen for path, seen in found.items()}

@@ -13,6 +13,7 @@ from ..locations import Location, locate
 from ..readers.fia.tables import Release
 from ..readers.files.hashes import file_hash
 from ..readers.settings import DataMart, Inputs
+from ..settings import Settings
 from ..store.folder import Store
 from ..store.runs import open_published, published
 from .publishing import UNCHANGED, Outcome, same_run
@@ -51,7 +52,7 @@ class Repeat:
             self._runner.keep(self._name, lambda: np.array(json.dumps(records)))
 
     def _present_name(self) -> str | None:
-        settings = self._study.model_dump(exclude=_WHEREABOUTS)
+        settings = {n: each for n, each in _as_given(self._study).items() if n not in _WHEREABOUTS}
         files: list[Location] = [*_paths_in(settings)]
         if join := self._study.table.join:
             files.append(join)
@@ -60,9 +61,16 @@ class Repeat:
             files.append(self._source)
         with suppress(InputError):  # the reader will say what is wrong
             hashes = [file_hash(locate(file)) for file in files]
+            if isinstance(self._source, Release) and self._source.has_changed():
+                return None
             tables = [(path.name, content.result()) for path, content in hashing.items()]
             return f"study-{digest(BUILD, json.dumps(settings, default=str), hashes, tables)}"
         return None
+
+
+def _as_given(settings: Settings) -> dict[str, Any]:
+    """Not `model_dump`, which is for a run's record, and only mentions a table."""
+    return {n: _as_given(each) if isinstance(each, Settings) else each for n, each in settings}
 
 
 def _paths_in(settings: Mapping[str, Any]) -> Iterator[Path]:

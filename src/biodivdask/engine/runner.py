@@ -3,11 +3,11 @@
 import sys
 import uuid
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -149,38 +149,41 @@ class Runner(ExitStack):
             yield from self._fair_outcomes(shared, half)
 
     def _outcomes(self, shared: Future, shards: list[Shard]) -> Iterator[tuple[Shard, Any]]:
-        waiting, pending = iter(sorted(shards, key=lambda shard: -shard.cost.seconds)), {}
+        waiting, pending = deque(sorted(shards, key=lambda shard: -shard.cost.seconds)), {}
         ended: SimpleQueue[Future] = SimpleQueue()
         attempt = uuid.uuid4().hex  # Dask may still remember that a key has failed
 
         def start(count: int) -> None:
-            for shard in islice(waiting, count):
-                options = {"key": ("shard", shard.name, attempt), "priority": shard.cost.seconds}
+            for _ in range(min(count, len(waiting))):
+                shard = waiting.popleft()
+                claim = self.claim if shard.cost.size >= LARGE_RESULT else None
                 future = self.submit(
-                    shard.function, shared, memory=shard.cost.memory, **shard.arguments, **options
+                    _computed,
+                    shared,
+                    shard.function,
+                    shard.name,
+                    claim,
+                    memory=shard.cost.memory,
+                    key=("shard", shard.name, attempt, "saved" if claim else "sent"),
+                    priority=shard.cost.seconds,
+                    **shard.arguments,
                 )
-                last = future
-                if self.claim and shard.cost.size >= LARGE_RESULT:
-                    last = self.submit(
-                        save_if_reached, future, shard.name, self.claim, priority=1e9
-                    )
-                pending[last] = shard, future
-                last.add_done_callback(ended.put)
+                pending[future] = shard
+                future.add_done_callback(ended.put)
 
         try:
             start(self._at_once(shards))
             while pending:
-                shard, future = pending.pop(last := self._next(ended))
-                # A shared disk may be slow to show the file here.
-                if last is not future and _outcome(last) is True and self.results.has(shard.name):
-                    future.release()
-                    yield shard, None
+                future = self._next(ended)
+                shard, outcome = pending.pop(future), _outcome(future)
+                if outcome is None and not self.results.has(shard.name):
+                    self.claim = None  # a shared disk that is slow to show the workers' files
+                    waiting.appendleft(shard)
                 else:
-                    yield shard, _outcome(future)
+                    yield shard, outcome
                 start(1)
         finally:
-            for last, (_, future) in pending.items():
-                last.release()
+            for future in pending:
                 future.release()
 
     def gather(self, futures: list[Future]) -> list[Any]:
@@ -217,6 +220,14 @@ class Runner(ExitStack):
 
 def load_kept(results: Results, name: str) -> np.ndarray:
     return results.load(name, "kept")
+
+
+def _computed(
+    data: object, function: Callable[..., Any], shard: str, claim: Path | None, /, **arguments: Any
+) -> Mapping[str, Any] | None:
+    """Nothing, if the worker has saved it."""
+    arrays = function(data, **arguments)
+    return None if claim and save_if_reached(arrays, shard, claim) else arrays
 
 
 def _outcome(future: Future) -> Any:

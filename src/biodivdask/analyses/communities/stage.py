@@ -11,6 +11,7 @@ from ...data.roles import place_numbers, roles_of
 from ...engine.plan import Plan, Stage, Step
 from ...engine.runner import Runner
 from ...engine.shards import Shard
+from ...errors import RunError
 from ...methods.mixture.clumps.model import Survey
 from ...methods.mixture.clumps.replicate import FOLDS
 from ...store.schema import Parts
@@ -108,8 +109,7 @@ class CommunitiesStage(Stage):
         ks: list[int] = []
         while more := self.fitting.next_k(runner.results, ks):
             noun = "fits" if self.settings.k else f"fits at K = {', '.join(map(str, more))}"
-            shards = self.shards([*more, *self._for_idle_cores(runner, ks, more)])
-            runner.compute(self.fitting.shared, shards.values(), noun)
+            self._fit(runner, ks, more, noun)
             ks = sorted([*ks, *more])
         fits = self._assembled(runner.results, ks, self._earlier_phi(previous))
         parts = {COMMUNITIES.name: fits}
@@ -117,11 +117,20 @@ class CommunitiesStage(Stage):
             parts[POSTERIOR.name] = self.sampling.run(runner, fits, sampled)
         return parts
 
-    def _for_idle_cores(self, runner: Runner, ks: list[int], more: list[int]) -> list[int]:
-        """Only those that the sweep later asks for go into the run."""
-        missing = sum(not runner.results.has(shard.name) for shard in self.shards(more).values())
-        idle = max(runner.cores() - missing, 0) if missing else 0
-        return self.fitting.may_follow(ks, more)[: idle // self.settings.replicates]
+    def _fit(self, runner: Runner, ks: list[int], more: list[int], noun: str) -> None:
+        """Idle cores fit the K that may follow. Those count only if the sweep asks for them."""
+
+        def missing() -> int:
+            return sum(not runner.results.has(shard.name) for shard in self.shards(more).values())
+
+        likely = self.fitting.may_follow(ks, more)
+        idle = max(runner.cores() - needed, 0) if likely and (needed := missing()) else 0
+        shards = self.shards([*more, *likely[: idle // self.settings.replicates]])
+        try:
+            runner.compute(self.fitting.shared, shards.values(), noun)
+        except RunError:
+            if missing():
+                raise
 
     def _assembled(self, results: Results, ks: list[int], earlier: np.ndarray | None) -> xr.Dataset:
         names = {labels: shard.name for labels, shard in self.shards(ks).items()}

@@ -2,31 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
-from ...locations import reaching
-from ..files.hashes import file_hash
+from ..files.hashes import Seen, file_hash
 from ..files.ranges import Range
 from .tables import SURVEY_TABLES, tables_in
-
-
-class Seen(NamedTuple):
-    """A file as one machine finds it."""
-
-    path: Path
-    size: int
-    changed: float
-
-    @classmethod
-    def of(cls, path: Path) -> Seen:
-        with reaching(path):
-            status = path.stat()
-        return cls(path.absolute(), status.st_size, status.st_mtime)
-
 
 type Files = Mapping[tuple[str, str], Seen]  # by name and content
 

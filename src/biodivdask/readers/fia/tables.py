@@ -23,7 +23,7 @@ from ...errors import InputError
 from ...locations import is_remote
 from ..files.archives import DARWIN_CORE, open_archive, open_bytes
 from ..files.delimited import Delimited, Opener, reading
-from ..files.hashes import file_hash
+from ..files.hashes import Seen, file_hash
 from ..files.ranges import Range, open_range
 from .states import STATES
 
@@ -277,6 +277,10 @@ def looks_like_fia(path: Path) -> bool:
 class Release:
     tables: dict[str, list[Table]]  # by kind
     hashing: dict[Path, Future[str]]  # the files that are read, while they are parsed
+    seen: dict[Path, Seen]  # before that began
+
+    def has_changed(self) -> bool:
+        return any(Seen.of(path) != seen for path, seen in self.seen.items())
 
 
 @contextmanager
@@ -311,9 +315,9 @@ def find_tables(paths: Sequence[Path]) -> Iterator[Release]:
         used = [table for found in tables.values() for table in found]
         for table in used:
             table.require_usable()
-        threads, read = ThreadPoolExecutor(), dict.fromkeys(table.path for table in used)
+        threads, seen = ThreadPoolExecutor(), {table.path: Seen.of(table.path) for table in used}
         opened.callback(threads.shutdown, cancel_futures=True)
-        yield Release(tables, {path: threads.submit(file_hash, path) for path in read})
+        yield Release(tables, {path: threads.submit(file_hash, path) for path in seen}, seen)
 
 
 def _is_stray(table: Table) -> bool:

@@ -157,8 +157,6 @@ class Delimited:
         def parsed(lines: np.ndarray) -> pa.Table | None:
             if (text := narrowed(lines, self.delimiter, kept)) is None:
                 return None
-            if not len(text):
-                return pa.table({})
             names = list(map(str, np.flatnonzero(kept)))
             with suppress(pa.ArrowException, UnicodeError):
                 return arrow_csv.read_csv(
@@ -169,7 +167,7 @@ class Delimited:
                         encoding=self.encoding,
                         use_threads=False,
                     ),
-                    arrow_csv.ParseOptions(delimiter=self.delimiter),
+                    arrow_csv.ParseOptions(delimiter=self.delimiter, ignore_empty_lines=False),
                     self._converting(types),
                 )
             return None

@@ -2,8 +2,23 @@
 
 import hashlib
 from pathlib import Path
+from typing import NamedTuple
 
 from ...locations import reaching
+
+
+class Seen(NamedTuple):
+    """A file as one machine finds it."""
+
+    path: Path
+    size: int
+    changed: float
+
+    @classmethod
+    def of(cls, path: Path) -> Seen:
+        with reaching(path):
+            status = path.stat()
+        return cls(path.absolute(), status.st_size, status.st_mtime)
 
 
 def file_hash(path: Path) -> str:

@@ -13,14 +13,15 @@ from ...methods.compiled.lanes import intrinsic
 
 STEP = 64  # bytes, each with a bit in a mask
 USUAL_LINE = 1 << 16  # bytes, at most
-QUOTE, LINE_END = ord('"'), ord("\n")
+QUOTE, LINE_END, RETURN = b'"\n\r'
 u64 = np.uint64
 
 
 def padded_lines(file: io.BufferedIOBase, size: int) -> Iterator[np.ndarray]:
-    """Blocks of whole lines, each followed by a step of empty ones."""
+    """Blocks of whole lines, each followed by a step of spaces."""
     while read := file.readinto((block := np.empty(size + USUAL_LINE, np.uint8))[:size].data):
-        rest = np.frombuffer(file.readline() + b"\n" * STEP, np.uint8)
+        line = b"" if block[read - 1] == LINE_END else file.readline().removesuffix(b"\n") + b"\n"
+        rest = np.frombuffer(line + b" " * STEP, np.uint8)
         if read + len(rest) > len(block):
             block = np.resize(block, read + len(rest))
         block[read : read + len(rest)] = rest
@@ -30,7 +31,7 @@ def padded_lines(file: io.BufferedIOBase, size: int) -> Iterator[np.ndarray]:
 def narrowed(text: np.ndarray, separator: str, kept: np.ndarray) -> np.ndarray | None:
     """Of such a block: the columns that are `kept`, of which the last must be one.
 
-    Nothing, if a row has too few cells or too many, or a line ends within quotation marks.
+    Nothing, if a row has too few cells or too many, or unusual quotation marks or line ends.
     """
     out = np.empty_like(text)
     next_kept = np.flatnonzero(kept)[kept.cumsum() - kept]
@@ -40,12 +41,16 @@ def narrowed(text: np.ndarray, separator: str, kept: np.ndarray) -> np.ndarray |
 
 @kernel
 def _narrow(text: np.ndarray, separator: int, next_kept: np.ndarray, out: np.ndarray) -> int:
-    column, start, size, quoted, last = 0, 0, u64(0), u64(0), len(next_kept) - 1
+    column, start, size, last = 0, 0, u64(0), len(next_kept) - 1
+    quoted, marks, returns = u64(0), u64(1) << u64(STEP - 1), u64(0)
     for first in range(0, len(text) - STEP + 1, STEP):
-        quoted = _between(_equal(text, first, QUOTE) ^ (quoted >> u64(STEP - 1)))
-        breaks = _equal(text, first, LINE_END)
+        quotes, breaks = _equal(text, first, QUOTE), _equal(text, first, LINE_END)
+        quoted = _between(quotes ^ (quoted >> u64(STEP - 1)))
         ends = _equal(text, first, separator) & ~quoted | breaks
-        if breaks & quoted:
+        after_marks, marks = _after(ends | quotes, marks), ends | quotes
+        after_returns = _after(_equal(text, first, RETURN), returns)
+        returns = _equal(text, first, RETURN)
+        if breaks & quoted or quotes & quoted & ~after_marks or after_returns & ~breaks:
             return -1
         if not breaks and column + _ones(ends) < next_kept[column]:
             column += _ones(ends)
@@ -53,17 +58,21 @@ def _narrow(text: np.ndarray, separator: int, next_kept: np.ndarray, out: np.nda
         while ends:
             end, ends = first + _ones(~ends & (ends - u64(1))), ends & (ends - u64(1))
             ends_row = text[u64(end)] == LINE_END
-            if ends_row and column == 0 and end - start == (text[start] == ord("\r")):
-                start = end + 1  # an empty line
-                continue
-            if ends_row != (column == last):
+            is_empty = ends_row and column == 0 and end - start == (text[start] == RETURN)
+            if ends_row != (column == last) and not is_empty:
                 return -1
-            if next_kept[u64(column)] == column:
+            if next_kept[u64(column)] == column or is_empty:
                 for at in range(u64(start), u64(end + 1)):
                     out[size] = text[at]
                     size += u64(1)
             column, start = 0 if ends_row else column + 1, end + 1
     return np.int64(size)  # type: ignore[return-value]
+
+
+@borrowing
+def _after(marks: np.uint64, earlier: np.uint64) -> np.uint64:
+    """The bits that follow a mark, of this step or the one before."""
+    return marks << u64(1) | earlier >> u64(STEP - 1)
 
 
 @borrowing

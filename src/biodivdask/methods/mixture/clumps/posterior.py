@@ -32,7 +32,7 @@ def run_chains(
     have mixed, as far as the effort allows.
     """
     plots, span = Plots(survey), sweeps // 2 if sweeps else FEWEST_SWEEPS
-    count = min(DRAWS, span)
+    count = min(DRAWS, span // 2 * 2)  # even, since a lone chain is compared half against half
     warm_up = sweeps - span // count * count if sweeps else WARM_UP
     chains = [Chain(plots, start, None, rng, prior) for _ in range(CHAINS)]
     by_chain: list[list[Parameters]] = [[] for _ in chains]

@@ -14,7 +14,7 @@ from .search import first_chain, improve
 FOLDS = 5
 OUTLYING = 5  # times the largest value of its species
 SEARCHED_CELLS, PLOTS_EACH = 60_000, 400  # of a large table; but this many for each community
-MOVE_EFFORT, FEWEST_MOVES = 400_000, 6  # cells x moves
+MOVE_EFFORT, FEWEST_MOVES = 400_000, 8  # cells x moves
 SWEEP_EFFORT, FEWEST_SWEEPS, MOST_SWEEPS = 6_000_000, 64, 512  # cells x sweeps
 MOST_DRAWS = 96
 AGREEING = 0.9  # the Bray-Curtis similarity of a chain's two halves

@@ -18,7 +18,7 @@ from .moves import founded, merged, unexplained
 FIRST_SWEEPS = 88
 SETTLING, DRAWS, SPACING = 32, 8, 4  # of a proposal's chain
 MERGING = 16  # sweeps
-LEAST_PATIENCE = 3  # moves in a row without a clear gain, after which the search ends
+LEAST_PATIENCE = 5  # moves in a row without a clear gain, after which the search ends
 CLEAR = 2  # standard errors
 
 
