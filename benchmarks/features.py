@@ -1,4 +1,4 @@
-"""Every feature through the CLI, the Python API and a flow, at three sizes.
+"""Every feature through the CLI, the Python API and a flow, at three sizes, by default.
 
 The features share a store, so each time is that of its own shards, reading and publishing.
 """
@@ -19,13 +19,19 @@ from .measure import measure
 
 PLOTS = {"paper": 34_174, "tenfold": 341_740}
 WINDOW = '[fia]\nyears = "2008:2012"\n'
-SWEEP = '[communities]\nmodel = "independent"\nk = "4:6"\nreplicates = 2\nsweeps = 128\n'
-FITS, GROUPS = f'{SWEEP}intervals = "none"\n', '[groups]\nfunction = "biomass"\n'
+SWEEP, GROUPS = "[communities]\n", '[groups]\nfunction = "biomass"\nadjust = "place,none"\n'
+FITS = f'{SWEEP}intervals = "none"\n'
 STUDIES = {
     "sweep": WINDOW + FITS,
     "publishing": 'name = "again"\n' + WINDOW + FITS,
     "posterior": WINDOW + SWEEP,
-    "missing data": 'unsurveyed.year.2008 = ["{species}"]\n' + WINDOW + SWEEP.replace("4:6", "5"),
+    "effects": f'{WINDOW}[effects]\ncovariates = "basal_area"\n',
+    "shifts": '[shifts]\ntime = "year"\n',
+    "estimate": "[estimate]\n",
+    "presence": f'{WINDOW}{SWEEP}model = "presence"\n',
+    "amounts": f'{WINDOW}abundance = "basal_area"\n{SWEEP}',
+    "independent": f'{WINDOW}{SWEEP}model = "independent"\n',
+    "missing data": 'unsurveyed.year.2008 = ["{species}"]\n' + WINDOW + SWEEP,
     "groups": WINDOW + GROUPS,
     "cube": WINDOW + FITS + GROUPS,
     "change": f'{SWEEP}{GROUPS}[change]\nbaseline = "2003:2007"\nyears = "2008:2012"\n',
@@ -53,6 +59,8 @@ def features(path, size, folder):
     store, years = folder / "store", "years='2008:2012'"
     yield "reading", ["inspect", path, "--years=2008:2012"], f"bd.read_fia({str(path)!r}, {years})"
     for name, study in STUDIES.items():
+        if name == "estimate" and size != "small":  # the simulated forests have no strata
+            continue
         study = study.format(species=316 if size == "small" else 1)
         if size == "small":  # Rhode Island's earliest plots have another design code
             study = study.replace(
@@ -81,37 +89,13 @@ def timed(way, command, script, folder):
     return None
 
 
-def small_tables(folder):
-    community = DATA / "community"
-    mites = ["communities", community / "mite_counts.csv", "--model=independent"]
-    cedar = [
-        "groups",
-        community / "cedar_creek_biomass.csv",
-        "--function=y2004",
-        "--metadata=y2005,y2006",
-    ]
-    for name, command in [
-        ("Cedar Creek", cedar),
-        ("mites, K = 2:6", [*mites, "--k=2:6"]),
-        ("mites", mites),
-    ]:
-        first, again = (
-            measure("-m", "biodivdask", *command, "--store", folder / name) for _ in "12"
-        )
-        print(f"{name}: {first.seconds:.1f} s, and again {again.seconds:.1f} s", flush=True)
-
-
 def compile_kernels(store):
     command = "-m", "biodivdask", "communities", inventory("small", None), "--store", store
-    measure(
-        *command,
-        "--model=independent",
-        "--k=4,11,20,26",
-        "--intervals=all",
-        "--replicates=1",
-        "--sweeps=128",
-    )
-    measure(*command[:2], "groups", *command[3:], "--function=biomass")
+    brief = "--intervals=all", "--replicates=1", "--sweeps=128"
+    for model in "clumped", "presence", "amounts":
+        measure(*command, f"--model={model}", "--k=4", *brief)
+    measure(*command, "--model=independent", "--k=4,11,20,26", *brief)
+    measure(*command[:2], "groups", *command[3:], "--function=biomass", "--adjust=place,none")
 
 
 def main(stack):
@@ -122,8 +106,6 @@ def main(stack):
     )
     options, scratch = parser.parse_args(), Path(stack.enter_context(tempfile.TemporaryDirectory()))
     compile_kernels(scratch / "warm")
-    if "small" in options.sizes:
-        small_tables(scratch)
     for size in options.sizes:
         path = inventory(size, scratch / size)
         for way in options.ways or (["cli"] if size == "tenfold" else ["cli", "python", "flow"]):

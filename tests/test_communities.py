@@ -45,7 +45,9 @@ def test_the_papers_worked_example():
 
 
 # Each side of every vector width: 8, 16, 24, 32 and 48 lanes.
-@pytest.mark.parametrize("k", [1, 2, 8, 9, 16, 17, 24, 25, 33])
+@pytest.mark.parametrize(
+    "k", [1, 2, 8, 9, 16, 17, 24, *(pytest.param(k, marks=pytest.mark.slow) for k in (25, 33))]
+)
 def test_fits_are_maxima_with_the_likelihood_and_aic_that_they_claim(forest, k):
     result = fit(dataset(forest), k=k, replicates=1).isel(K=0, replicate=0)
     counts = forest.counts.toarray()[:, result.species.values.astype(int)]

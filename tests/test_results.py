@@ -167,6 +167,7 @@ def test_ternary_arrows_lead_to_another_size_class_or_year(run, tmp_path):
         np.testing.assert_allclose(np.hypot(arrows.U, arrows.V), [1, 1, 1], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_exports_hold_the_runs_numbers_and_keep_labels_as_text(hostile, tmp_path, cli):
     command = ["export", "--store", hostile, "--out", tmp_path, "--k=3", "--format"]
     assert cli(*command, "csv,parquet,netcdf,geojson,svg")[0] == 0

@@ -68,7 +68,8 @@ def test_the_cube_is_the_tree_of_each_fits_communities(run):
         error = plain.predict(plain.tree(np.zeros(k, int), 2), presence[out]) - observed[:, out]
         expected = 1 - np.sum(error**2) / np.sum((observed[:, out] - observed[:, ~out].mean()) ** 2)
         assert at.heldout_efficiency.sel(sigma=2).item() == pytest.approx(expected)
-    assert (cube.r2_tree.notnull() == (cube.sigma <= cube.K)).all()
+    present = (fits.theta > 0.2).any("plot").sum("community")  # a spare one may be nowhere
+    assert (cube.r2_tree.notnull() == (cube.sigma <= present)).all()
     assert cube.heldout_efficiency.sel(K=3, sigma=2).mean() > 0.7
     assert cube.selected_sigma > 1
 
