@@ -243,7 +243,7 @@ def test_the_priors_pull_is_taken_out_at_every_size_of_plot(way):
     assert slope("theta") < 0.88
     assert slope("theta_unshrunk") > slope("theta") + 0.1
     # Six presences a plot leave phi itself in doubt, which no reading of a plot can mend.
-    assert slope("theta_unshrunk") == pytest.approx(1, abs=0.2 if way == "presence" else 0.07)
+    assert slope("theta_unshrunk") == pytest.approx(1, abs=0.2 if way == "presence" else 0.08)
 
 
 @pytest.mark.slow

@@ -186,7 +186,7 @@ def stores(forest, unbroken_store, tmp_path_factory):
         ("independent", "methods/mixture/maximum/em.py", MIXTURES),
         ("independent", "methods/mixture/clumps/sweeps.py", set()),
         ("independent", "methods/tree/means.py", TREES),
-        ("independent", "methods/compiled/lanes.py", MIXTURES | TREES),
+        ("independent", "methods/compiled/lanes.py", MIXTURES | TREES | {"columns"}),
         ("independent", "readers/files/header.py", {"columns"}),
         ("independent", "analyses/groups/figures.py", set()),
         ("clumped", "analyses/communities/settings.py", set()),
@@ -203,11 +203,12 @@ def test_an_edit_recomputes_the_shards_that_depend_on_it_and_no_others(
     before = set(store.glob("shards/*"))
     (copy / file).write_text((copy / file).read_text() + "# edited\n")
     monkeypatch.setattr(source, "_PACKAGE", copy)
+    monkeypatch.setattr("biodivdask.engine.repeats.BUILD", source.package_hash())
     source.code_hash.cache_clear()
     request.addfinalizer(source.code_hash.cache_clear)
     bd.run_study(write_study(tmp_path, forest, model=model), store=store, workers=1)
     new = set(store.glob("shards/*")) - before
-    assert {re.match("[A-Za-z]+", path.name)[0] for path in new} == recomputed
+    assert {re.match("[A-Za-z]+", path.name)[0] for path in new} == recomputed | {"study"}
 
 
 def test_a_kernel_is_compiled_again_when_its_callee_in_another_folder_changes(copy):
