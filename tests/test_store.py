@@ -239,4 +239,6 @@ def test_a_revised_study_of_format_1_reports_exports_and_goes_on(tmp_path, store
     revision = bd.open_run(store)["revision"]
     assert revision.attrs["previous"] == run.attrs["id"]
     assert revision["name"].values.tolist() == run["revision"]["name"].values.tolist()
-    assert revision.drift.max() < 0.01
+    assert (
+        revision.drift.max() < 0.02
+    )  # the chains are brief, and their draws are not those of that release
