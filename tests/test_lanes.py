@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.special import xlogy
 
-from biodivdask.methods.compiled import lanes
+from biodivdask.methods.compiled import lanes, logarithms
 from biodivdask.methods.compiled.lanes import indicator, load, multiply_add, store
 
 WIDTHS = {1: 8, 8: 8, 9: 16, 16: 16, 17: 24, 24: 24, 25: 32, 33: 48, 49: 64, 65: 96, 250: 256}
@@ -69,7 +69,7 @@ def test_each_operation_is_numpys_in_every_lane(width):
 @numba.njit(error_model="numpy")
 def apply_x_log_x(rows):
     for row in range(len(rows)):
-        store(rows, row, lanes.x_log_x(load(rows, row)))
+        store(rows, row, logarithms.x_log_x(load(rows, row)))
 
 
 def test_x_log_x_has_about_six_digits_and_is_zero_at_zero():
@@ -119,8 +119,8 @@ def test_the_samplers_operations_are_numpys(width):
 @numba.njit(error_model="numpy")
 def apply_log_and_exp(logs, powers):
     for row in range(len(logs)):
-        store(logs, row, lanes.quick_log(load(logs, row)))
-        store(powers, row, lanes.quick_exp(load(powers, row)))
+        store(logs, row, logarithms.quick_log(load(logs, row)))
+        store(powers, row, logarithms.quick_exp(load(powers, row)))
 
 
 def test_the_quick_log_and_exp_have_about_six_digits():

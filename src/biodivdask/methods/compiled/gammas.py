@@ -5,16 +5,8 @@ from typing import Any
 import numpy as np
 
 from .kernels import apart, borrowing, helper
-from .lanes import (
-    WIDE,
-    indicator,
-    load_wide,
-    multiply_add,
-    quick_exp,
-    quick_log,
-    square_root,
-    store_wide,
-)
+from .lanes import WIDE, indicator, load_wide, multiply_add, square_root, store_wide
+from .logarithms import quick_exp, quick_log
 from .randoms import Randoms, uniforms
 
 BATCH = 2048  # variates

@@ -99,7 +99,7 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, mask)
 
 
-def _lanewise(instruction: Callable[..., Any]) -> Callable[..., Any]:
+def lanewise(instruction: Callable[..., Any]) -> Callable[..., Any]:
     """Build `instruction(builder, *vectors)`, with each scalar argument repeated in every lane."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -276,7 +276,7 @@ def count_below(typing: Any, vector: Any, limit: Any) -> Any:
     """The number of lanes that are below the limit, which is a number or a vector."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        below = _lanewise(lambda builder, a, b: builder.fcmp_ordered("<", a, b))
+        below = lanewise(lambda builder, a, b: builder.fcmp_ordered("<", a, b))
         masks = below(context, builder, vector(vector, limit), args)
         counts = (_count(builder, mask) for mask in cgutils.unpack_tuple(builder, masks))
         return reduce(builder.add, counts)
@@ -295,18 +295,18 @@ def _call(builder: Any, name: str, *vectors: Any) -> Any:
     return builder.call(function, vectors)
 
 
-def _calling(name: str) -> Callable[..., Any]:
-    return _lanewise(lambda builder, *vectors: _call(builder, name, *vectors))
+def calling(name: str) -> Callable[..., Any]:
+    return lanewise(lambda builder, *vectors: _call(builder, name, *vectors))
 
 
 @intrinsic
 def multiply_add(typing: Any, vector: Any, factor: Any, addend: Any) -> Any:
-    return vector(vector, factor, addend), _calling("fmuladd")
+    return vector(vector, factor, addend), calling("fmuladd")
 
 
 @intrinsic
 def _exp(typing: Any, vector: Any) -> Any:
-    return vector(vector), _calling("exp")
+    return vector(vector), calling("exp")
 
 
 @overload(np.exp)
@@ -314,70 +314,9 @@ def _choose_exp(vector):  # type: ignore[no-untyped-def]  # numba compares the s
     return (lambda vector: _exp(vector)) if isinstance(vector, Lanes) else None
 
 
-def _split_exponent(builder: Any, x: Any) -> tuple[Any, Any]:
-    """Write each positive float32 x as m * 2**e, with m between sqrt(1/2) and sqrt(2)."""
-    integers = ir.VectorType(_INT32, x.type.count)
-    sqrt_half, mantissa_bits = (integers([n] * integers.count) for n in (0x3F3504F3, 23))
-    bits = builder.bitcast(x, integers)
-    exponent = builder.ashr(builder.sub(bits, sqrt_half), mantissa_bits)
-    mantissa = builder.sub(bits, builder.shl(exponent, mantissa_bits))
-    return builder.bitcast(mantissa, x.type), builder.sitofp(exponent, x.type)
-
-
-@intrinsic
-def _mantissa(typing: Any, vector: Any) -> Any:
-    return vector(vector), _lanewise(lambda builder, x: _split_exponent(builder, x)[0])
-
-
-@intrinsic
-def _exponent(typing: Any, vector: Any) -> Any:
-    return vector(vector), _lanewise(lambda builder, x: _split_exponent(builder, x)[1])
-
-
-@inlined
-def quick_log(x: Any) -> Any:
-    """To about six digits, from the series for artanh. Finite at 0."""
-    mantissa, exponent = _mantissa(x), _exponent(x)
-    z = (mantissa - 1) / (mantissa + 1)
-    square = z * z
-    series = multiply_add(multiply_add(square, 2 / 5, 2 / 3), square, 2)
-    return multiply_add(exponent, np.log(2), z * series)
-
-
-@inlined
-def x_log_x(x: Any) -> Any:
-    return x * quick_log(x)
-
-
 @intrinsic
 def square_root(typing: Any, vector: Any) -> Any:
-    return vector(vector), _calling("sqrt")
-
-
-@intrinsic
-def _rounded(typing: Any, vector: Any) -> Any:
-    return vector(vector), _calling("rint")
-
-
-@intrinsic
-def _power_of_two(typing: Any, whole: Any) -> Any:
-    def as_exponent(builder: Any, x: Any) -> Any:
-        integers = ir.VectorType(_INT32, x.type.count)
-        bias, mantissa_bits = (integers([n] * integers.count) for n in (127, 23))
-        biased = builder.add(builder.fptosi(x, integers), bias)
-        return builder.bitcast(builder.shl(biased, mantissa_bits), x.type)
-
-    return whole(whole), _lanewise(as_exponent)
-
-
-@inlined
-def quick_exp(x: Any) -> Any:
-    """To about six digits, for float32 between -87 and 87."""
-    twos = _rounded(x * (1 / np.log(2)))
-    rest = multiply_add(twos, -np.log(2), x)
-    series = multiply_add(multiply_add(rest, 1 / 720, 1 / 120), rest, 1 / 24)
-    series = multiply_add(multiply_add(series, rest, 1 / 6), rest, 1 / 2)
-    return multiply_add(multiply_add(series, rest, 1), rest, 1) * _power_of_two(twos)
+    return vector(vector), calling("sqrt")
 
 
 def _define(function: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
@@ -387,7 +326,7 @@ def _define(function: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
     def typing(context: Any) -> Any:
         return lambda left, right: left if isinstance(left, Lanes) else None
 
-    extending.lower_builtin(function, Lanes, types.Any)(_lanewise(instruction))
+    extending.lower_builtin(function, Lanes, types.Any)(lanewise(instruction))
 
 
 _define(operator.add, ir.IRBuilder.fadd)
@@ -408,4 +347,4 @@ def indicator(typing: Any, left: Any, comparison: Any, right: Any, value: Any) -
         holds = builder.fcmp_ordered(comparison.literal_value, a, b)
         return builder.select(holds, chosen, chosen.type(None))
 
-    return left(left, comparison, right, value), _lanewise(select)
+    return left(left, comparison, right, value), lanewise(select)

@@ -20,13 +20,12 @@ from ...compiled.lanes import (
     load,
     load_wide,
     multiply_add,
-    quick_exp,
-    quick_log,
     store,
     total,
     width,
     zero_rows,
 )
+from ...compiled.logarithms import quick_exp, quick_log
 from ...compiled.randoms import Randoms
 from .chain import Chain, Plots
 from .model import Parameters, Records, Survey

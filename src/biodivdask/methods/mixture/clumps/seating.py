@@ -17,12 +17,11 @@ from ...compiled.lanes import (
     f32,
     highest,
     load,
-    quick_exp,
-    quick_log,
     store,
     total_down_columns,
     width,
 )
+from ...compiled.logarithms import quick_exp, quick_log
 from ...compiled.randoms import Randoms, uniform
 from .model import Records
 from .state import State, add

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...compiled.gammas import draw_gammas
 from ...compiled.kernels import apart, helper, kernel
-from ...compiled.lanes import f32, load, quick_log, store, total, width
+from ...compiled.lanes import f32, load, store, total, width
+from ...compiled.logarithms import quick_log
 from ...compiled.randoms import Randoms
 from .model import Records
 from .priors import draw_beta, draw_priors_of_plots

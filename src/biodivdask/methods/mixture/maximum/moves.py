@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ...compiled.kernels import kernel
-from ...compiled.lanes import load, padded, store, total, x_log_x
+from ...compiled.lanes import load, padded, store, total
+from ...compiled.logarithms import x_log_x
 from ..model import Mixture
 from ..tally import PackedTally
 

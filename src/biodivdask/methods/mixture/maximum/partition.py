@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from ...compiled.kernels import inlined, kernel
-from ...compiled.lanes import load, padded, store, x_log_x
+from ...compiled.lanes import load, padded, store
+from ...compiled.logarithms import x_log_x
 from ..model import Mixture
 from ..tally import PackedTally
 
