@@ -9,13 +9,14 @@ import numpy as np
 from .chain import Chain, Plots
 from .evidence import STATES, log_probabilities, log_probabilities_near
 from .model import Parameters, Survey
-from .search import first_chain, improve
+from .search import LEAST_PATIENCE, first_chain, improve
 
 FOLDS = 5
 OUTLYING = 5  # times the largest value of its species
 SEARCHED_CELLS, PLOTS_EACH = 60_000, 400  # of a large table; but this many for each community
 MOVE_EFFORT, FEWEST_MOVES = 400_000, 8  # cells x moves
 SWEEP_EFFORT, FEWEST_SWEEPS, MOST_SWEEPS = 6_000_000, 64, 512  # cells x sweeps
+CELLS_A_SWEEP = 3  # of a training chain
 MOST_DRAWS = 96
 AGREEING = 0.9  # the Bray-Curtis similarity of a chain's two halves
 
@@ -54,7 +55,7 @@ def fit(
     rng, held = np.random.default_rng([seed, replicate, k]), held_out(place, replicate, seed)
     training = survey.rows(rng.permutation(np.flatnonzero(~held)))
     cells, chain = survey.tally.counts.nnz, _searched(training, k, prior, rng)
-    trained = Parameters.stacked(_draws(chain, _sweeps(cells) // 2)).mean()
+    trained = Parameters.stacked(_draws(chain, _training_sweeps(cells))).mean()
     by_plot = np.full(len(place), np.nan, np.float32)
     by_plot[held] = heldout_scores(survey.rows(np.flatnonzero(held)), training, trained, rng)
 
@@ -94,8 +95,7 @@ def _searched(shuffled: Survey, k: int, prior: str, rng: np.random.Generator) ->
     plots, cells = len(shuffled.tally.gap), shuffled.tally.counts.nnz
     searched = max(plots * SEARCHED_CELLS // cells, PLOTS_EACH * k)
     sample = shuffled.rows(slice(searched))
-    moves = max(_moves(sample.tally.counts.nnz, k), min(FEWEST_MOVES, k))
-    chain = improve(first_chain(sample, k, prior, rng), moves)
+    chain = improve(first_chain(sample, k, prior, rng), _first_moves(sample.tally.counts.nnz, k))
     if searched >= plots:
         return chain
     return Chain(Plots(shuffled), chain.parameters(), None, rng, prior)
@@ -104,14 +104,18 @@ def _searched(shuffled: Survey, k: int, prior: str, rng: np.random.Generator) ->
 def work(cells: int, k: int) -> float:
     """Roughly, in sweeps of the whole table."""
     searched = min(cells, SEARCHED_CELLS)
-    moves = max(_moves(searched, k), min(FEWEST_MOVES, k)) / 2 + 2
-    return (
-        (150 + 100 * moves) * searched / cells + 25 * _moves(cells, k) + 1.5 * _sweeps(cells) + 70
-    )
+    most = _first_moves(searched, k)
+    moves = min(most, most / 3 + LEAST_PATIENCE)
+    chains = _training_sweeps(cells) + _sweeps(cells) + 70
+    return (150 + 100 * moves) * searched / cells + 25 * _moves(cells, k) + chains
 
 
 def _moves(cells: int, k: int) -> int:
     return min(MOVE_EFFORT // cells, 2 * k)
+
+
+def _first_moves(cells: int, k: int) -> int:
+    return max(_moves(cells, k), min(FEWEST_MOVES, k))
 
 
 def _states(cells: int) -> int:
@@ -120,6 +124,11 @@ def _states(cells: int) -> int:
 
 def _sweeps(cells: int) -> int:
     return int(np.clip(SWEEP_EFFORT // cells, FEWEST_SWEEPS, MOST_SWEEPS))
+
+
+def _training_sweeps(cells: int) -> int:
+    """The more a table says, the longer its priors drift before they settle."""
+    return max(_sweeps(cells) // 2, min(cells // CELLS_A_SWEEP, SWEEP_EFFORT // 2 // cells))
 
 
 def _draws(chain: Chain, sweeps: int) -> Iterator[Parameters]:
