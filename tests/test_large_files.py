@@ -46,7 +46,7 @@ def wide_tables(note):
 def as_large(monkeypatch):
     def start():
         monkeypatch.setattr("biodivdask.readers.fia.tables.LARGE_FILE", 0)
-        monkeypatch.setattr("biodivdask.readers.files.delimited.NARROWED_BYTES", 5000)
+        monkeypatch.setattr("biodivdask.readers.files.narrowing.BLOCK_BYTES", 5000)
         monkeypatch.setattr("biodivdask.engine.extracts.RANGE", 40_000)
 
     return start

@@ -1,7 +1,9 @@
 """The commands that take a study as flags."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+import xarray as xr
 
 from ..analyses.change.settings import Change
 from ..analyses.communities.settings import Sweep
@@ -10,7 +12,7 @@ from ..analyses.estimates.settings import Estimation
 from ..analyses.groups.settings import Grouping
 from ..analyses.prediction.settings import Folding
 from ..analyses.shifts.settings import Shifting
-from ..engine.clusters.forks import prepare_workers
+from ..engine.clusters.forks import prepare_on_spare_core
 from ..engine.resources import Resources, Workers
 from ..locations import Location, locate
 from ..settings import Settings
@@ -64,21 +66,26 @@ def _method(
     add_store(parser)
     add_flags(parser, *sections.values(), resources)
     parser.add_argument("--by", metavar="COL", help=Study.model_fields["by"].description)
-    show(*analyse(*parse_study(parser, arguments, sections)))
+    show_opened(analyse(*parse_study(parser, arguments, sections)))
 
 
-def analyse(study: Study, options: Namespace) -> list[str]:
-    prepare_workers()
+def analyse(study: Study, options: Namespace) -> dict[str, xr.DataTree]:
+    """The runs, by path."""
+    prepare_on_spare_core()
     from ..pipeline import run_pipeline
     from ..progress import Progress
 
     outcomes = run_pipeline(study, settings(Resources, options), Progress(), processes=True)
-    return [outcome.path for outcome in outcomes.values()]
+    return {outcome.path: outcome.run for outcome in outcomes.values()}
 
 
 def show(*paths: Location, kind: str = "Run") -> None:
-    from ..report.summary import summarise
     from ..store.runs import open_published
 
-    texts = (f"{summarise(open_published(locate(path)))}\n\n{kind}: {path}" for path in paths)
-    print(*texts, sep="\n\n\n")
+    show_opened({str(path): open_published(locate(path)) for path in paths}, kind)
+
+
+def show_opened(runs: Mapping[str, xr.DataTree], kind: str = "Run") -> None:
+    from ..report.summary import summarise
+
+    print(*(f"{summarise(run)}\n\n{kind}: {path}" for path, run in runs.items()), sep="\n\n\n")

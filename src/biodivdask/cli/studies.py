@@ -6,11 +6,11 @@ from pathlib import Path
 
 from ..analyses.communities.settings import Sweep
 from ..analyses.simulation.settings import Variation
-from ..engine.clusters.forks import prepare_workers
+from ..engine.clusters.forks import prepare_on_spare_core, prepare_workers
 from ..engine.resources import Resources, Workers
 from ..errors import InputError
 from ..flow_settings import Schedule, Server
-from .analyses import analyse, show
+from .analyses import analyse, show, show_opened
 from .flags import add_flags, settings
 
 
@@ -25,7 +25,7 @@ def run(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     add_flags(parser, Resources, Server)
     options = parser.parse_args(arguments)
 
-    prepare_workers()
+    prepare_on_spare_core()
     from ..study_file import read_study
 
     study = read_study(options.study, options.seed, options.store)
@@ -42,7 +42,7 @@ def run(parser: ArgumentParser, arguments: Sequence[str]) -> None:
     elif server != Server():
         raise InputError("--server-folder and --port need --prefect.")
     else:
-        show(*analyse(study, options))
+        show_opened(analyse(study, options))
 
 
 def schedule(parser: ArgumentParser, arguments: Sequence[str]) -> None:
@@ -103,6 +103,7 @@ def demo(parser: ArgumentParser, arguments: Sequence[str]) -> None:
         print(written.workbook, written.spreadsheet, written.inventory, written.study, sep="\n")
         return
     print(f"{written.truth}\n")
-    [path] = analyse(read_study(written.study, store=store.root), options)
-    show(path)
+    runs = analyse(read_study(written.study, store=store.root), options)
+    show_opened(runs)
+    [path] = runs
     print(f"Report: {write_report(path)}")

@@ -15,7 +15,7 @@ from ..data.species import require_recorded
 from ..settings import Section
 from ..source import code_hash
 from ..store.schema import Parts
-from ..store.shards import Results
+from ..store.shards import Results, ResultsInMemory
 from ..version import __version__
 from .runner import Runner
 from .shards import Cost, Shard, digest
@@ -55,7 +55,7 @@ class Stage(ABC):
     settings: Section  # with every default spelt out, if it has a section
     other_input = ""  # a hash of whatever it reads besides the plan's data
     most_tasks = sys.maxsize  # that can run at once
-    repays_processes = True  # which take a few seconds to start
+    least_for_processes = 40.0  # seconds of work; for less, threads end before processes would
     stored_bytes = 0.0  # roughly
 
     @classmethod
@@ -70,6 +70,10 @@ class Stage(ABC):
     @abstractmethod
     def run(self, runner: Runner, done: Parts, previous: xr.DataTree | None) -> Parts:
         """Its parts of the run, given the earlier stages' and the study's previous run."""
+
+    def repays_processes(self) -> bool:
+        seconds = sum(step.core_seconds for step in self.steps(ResultsInMemory()))
+        return seconds > self.least_for_processes
 
 
 class Plan:
@@ -104,7 +108,7 @@ class Plan:
     def compute(self, runner: Runner, previous: xr.DataTree | None = None) -> Parts:
         """Compute the shards that are missing, and give the parts of a run, partly lazy."""
         runner.most_tasks = max(stage.most_tasks for stage in self.stages)
-        runner.processes &= any(stage.repays_processes for stage in self.stages)
+        runner.processes = runner.processes and any(s.repays_processes() for s in self.stages)
         parts: Parts = {}
         with runner:  # the cluster is let go before the run is written
             for stage in self.stages:

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..locations import Location, locate
 from ..readers.fia.tables import Release
-from ..readers.files.hashes import file_hash
+from ..readers.files.hashes import Seen, file_hash
 from ..readers.settings import DataMart, Inputs
 from ..settings import Settings
 from ..store.folder import Store
@@ -28,17 +28,29 @@ class Repeat:
     """A shard, named after the software, the settings and the files, lists the runs they gave."""
 
     def __init__(self, study: Inputs, source: Release | Path, runner: Runner, store: Store) -> None:
-        self._study, self._source, self._runner, self._store = study, source, runner, store
-        self._name = self._present_name()
+        self._runner, self._store = runner, store
+        self._name: str | None = None
+        settings = {n: each for n, each in _as_given(study).items() if n not in _WHEREABOUTS}
+        files: list[Location] = [*_paths_in(settings), *filter(None, [study.table.join])]
+        if isinstance(source, Release):
+            self._seen, hashing = [*source.seen.values()], source.hashing
+        else:
+            self._seen, hashing = [], {}
+            files.append(source)
+        with suppress(InputError):  # the reader will say what is wrong
+            self._seen += [Seen.of(locate(file)) for file in files]
+            hashes = [file_hash(locate(file)) for file in files]
+            tables = [(path.name, content.result()) for path, content in hashing.items()]
+            self._name = f"study-{digest(BUILD, json.dumps(settings, default=str), hashes, tables)}"
 
     def outcomes(self, own_runs_only: bool) -> dict[str, Outcome] | None:
         """By part, if each is still the latest run, and is whole."""
-        if not self._name or not self._runner.results.has(self._name):
+        if not (self._name and self._runner.results.has(self._name) and self._is_current()):
             return None
         runs, outcomes = list(published(self._store).values()), {}
-        for part, record in json.loads(load_kept(self._runner.results, self._name).item()).items():
-            study = record.get("name") if own_runs_only else None
-            if not (path := same_run(runs, record["fingerprint"], study)):
+        remembered = json.loads(load_kept(self._runner.results, self._name).item())
+        for part, study, fingerprint in remembered:
+            if not (path := same_run(runs, fingerprint, study if own_runs_only else None)):
                 return None
             outcomes[part] = Outcome(open_published(path), str(path), new=False)
         for _ in outcomes:
@@ -46,26 +58,14 @@ class Repeat:
         return outcomes
 
     def remember(self, outcomes: Mapping[str, Outcome]) -> None:
-        """Unless a file has changed meanwhile, so that it is unknown which one was read."""
-        if self._name and self._name == self._present_name():
+        if self._name and self._is_current():
             records = {part: outcome.run.attrs for part, outcome in outcomes.items()}
-            self._runner.keep(self._name, lambda: np.array(json.dumps(records)))
+            runs = [(part, each.get("name"), each["fingerprint"]) for part, each in records.items()]
+            self._runner.keep(self._name, lambda: np.array(json.dumps(runs)))
 
-    def _present_name(self) -> str | None:
-        settings = {n: each for n, each in _as_given(self._study).items() if n not in _WHEREABOUTS}
-        files: list[Location] = [*_paths_in(settings)]
-        if join := self._study.table.join:
-            files.append(join)
-        hashing = self._source.hashing if isinstance(self._source, Release) else {}
-        if not isinstance(self._source, Release):
-            files.append(self._source)
-        with suppress(InputError):  # the reader will say what is wrong
-            hashes = [file_hash(locate(file)) for file in files]
-            if isinstance(self._source, Release) and self._source.has_changed():
-                return None
-            tables = [(path.name, content.result()) for path, content in hashing.items()]
-            return f"study-{digest(BUILD, json.dumps(settings, default=str), hashes, tables)}"
-        return None
+    def _is_current(self) -> bool:
+        """If a file has changed meanwhile, it is unknown which of its versions was read."""
+        return all(seen.is_current() for seen in self._seen)
 
 
 def _as_given(settings: Settings) -> dict[str, Any]:

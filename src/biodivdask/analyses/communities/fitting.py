@@ -39,10 +39,10 @@ class Fitting(ABC):
 
     @abstractmethod
     def chains_shards(self, results: Results, fits: xr.Dataset, k: int) -> list[Shard]:
-        """One for each of the starts."""
+        """In the order of their starts."""
 
     @abstractmethod
-    def chains_cost(self, k: int) -> Cost: ...
+    def chains_costs(self, k: int) -> list[Cost]: ...
 
     def check_shards(self, draws: Mapping[str, np.ndarray]) -> list[Shard]:
         """They simulate what the data would be like if the fit were right."""

@@ -38,7 +38,7 @@ class Sampling:
     def steps(self, results: Results, fits: xr.Dataset | None, ks: list[int]) -> list[Step]:
         """`fits` is None while any is missing."""
         if fits is None:
-            chains = Step(CHAINS, [self.fitting.chains_cost(k) for k in ks] * self.settings.starts)
+            chains = Step(CHAINS, [cost for k in ks for cost in self.fitting.chains_costs(k)])
         else:
             shards = [shard for k in ks for shard in self.fitting.chains_shards(results, fits, k)]
             chains = Step.of(CHAINS, shards, results)

@@ -53,7 +53,7 @@ class CommunitiesStage(Stage):
         self.sampling = Sampling(plan, self.fitting, self.model, self.settings)
         self._always_sample_selected = False
         shards = self.shards(self.likely_ks(ResultsInMemory())).values()
-        self.most_tasks = max(len(shards), settings.starts)
+        self.most_tasks = max(len(shards), len(self.fitting.chains_costs(1)))
         self.stored_bytes = COMPRESSED * sum(shard.cost.size for shard in shards)
 
     def sample_selected_too(self) -> None:

@@ -20,18 +20,11 @@ from ...store.shards import Results
 from .growth import Growth
 from .selection import Selected, Selection
 from .settings import Grouping
-from .shards import (
-    absence_shard,
-    effects_shard,
-    is_slow,
-    split_seconds,
-    tree_cost,
-)
+from .shards import absence_shard, effects_shard, is_slow, tree_cost
 from .subsamples import Subsamples
 from .usable import UsablePlots
 from .variables import EFFECTS, GROUPS
 
-SHORTEST_FOR_PROCESSES = 0.02  # seconds of one search; they take about two to start
 HOUR = 3600
 SUBSAMPLES, ABSENCES = "searches of subsamples", "trees without a species"
 
@@ -39,6 +32,7 @@ SUBSAMPLES, ABSENCES = "searches of subsamples", "trees without a species"
 class GroupsStage(Stage):
     name = GROUPS.name
     settings: Grouping
+    least_for_processes = 5.0  # more of its work holds Python's lock
 
     @classmethod
     def planned(cls, plan: Plan) -> Self | None:
@@ -51,8 +45,6 @@ class GroupsStage(Stage):
         self._species = len(self.tree_data.start)
         self._growth = Growth(self.tree_data, self.data_hash, self.settings)
         self._selection = Selection(usable.group_data, self.settings)
-        seconds = split_seconds(self.tree_data.model, self._species)
-        self.repays_processes = seconds > SHORTEST_FOR_PROCESSES
 
     def steps(self, results: Results) -> list[Step]:
         selecting, selected = self._selection.so_far(results)

@@ -18,7 +18,7 @@ from .variables import REVISION
 
 class RevisionStage(Stage):
     name = REVISION.name
-    most_tasks, repays_processes = 0, False  # it has no shards
+    most_tasks = 0  # it has no shards
 
     @classmethod
     def planned(cls, plan: Plan) -> Self | None:

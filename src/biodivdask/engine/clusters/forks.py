@@ -15,3 +15,9 @@ def prepare_workers() -> None:
         # Dask sets these for each worker, but by then BLAS has read them.
         os.environ |= {"MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         forkserver.ensure_running()
+
+
+def prepare_on_spare_core() -> None:
+    """Before it is known whether the work will repay processes."""
+    if (os.process_cpu_count() or 1) > 2:
+        prepare_workers()

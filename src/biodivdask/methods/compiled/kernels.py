@@ -67,7 +67,6 @@ def in_kernels[F: Callable[..., Any]](method: F) -> F:
     def find(self: Any, *arguments: Any) -> Any:
         return getattr(self.instance_class, method.__name__)
 
-    overload_method(types.BaseNamedTuple, method.__name__, strict=False, jit_options=_BORROWING)(
-        find
-    )
+    options = {"strict": False, "jit_options": _BORROWING}
+    overload_method(types.BaseNamedTuple, method.__name__, **options)(find)
     return method

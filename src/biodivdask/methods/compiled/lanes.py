@@ -5,10 +5,9 @@ generic vectors, which it lowers to AVX-512, AVX2 or NEON alike. Sums run in a
 fixed order, so a result does not depend on the width of the hardware's vectors.
 """
 
-import math
 import operator
 from collections.abc import Callable
-from functools import cache, partial, reduce
+from functools import partial, reduce
 from itertools import accumulate, batched
 from typing import Any
 
@@ -18,50 +17,12 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from .kernels import inlined
-
 NARROWEST = 8
 DOUBLES = 16  # lanes of a float64 vector
 WIDE = 32  # lanes that keep the processor busy on a long formula
-CACHE_LINE = 64
 _INT32, _INT64, _BYTES = ir.IntType(32), ir.IntType(64), ir.VectorType(ir.IntType(8), 16)
 f32 = np.float32
 intrinsic: Callable[..., Any] = extending.intrinsic  # its hints keep the typing argument
-
-
-def padded(matrix: np.ndarray) -> np.ndarray:
-    """Copy a matrix into aligned rows for `load`, padded with zeros."""
-    rows, columns = matrix.shape
-    vectors = zero_rows(columns, only=rows)["only"]
-    vectors["lanes"][:, :columns] = matrix
-    return vectors
-
-
-def zero_rows(columns: int, **lengths: int) -> dict[str, np.ndarray]:
-    """Several such arrays from one buffer, since a small table spends its time making them."""
-    row, rows = _row_type(columns), sum(lengths.values())
-    buffer = np.zeros(rows * row.itemsize + CACHE_LINE, np.uint8)
-    rest = np.ndarray(rows, row, buffer, offset=-buffer.ctypes.data % CACHE_LINE)
-    arrays = {}
-    for name, length in lengths.items():
-        arrays[name], rest = rest[:length], rest[length:]
-    return arrays
-
-
-@cache
-def _row_type(columns: int) -> np.dtype:
-    """numba compiles a kernel for each dtype, so there are few widths: 8, 16, 24, 32, 48, 64..."""
-    next_power_of_two = 2 ** math.ceil(math.log2(columns))
-    step = max(NARROWEST, next_power_of_two // 4)
-    return np.dtype([("lanes", np.float32, (step * math.ceil(columns / step),))])
-
-
-@inlined
-def double_rows(rows: int) -> np.ndarray:
-    """Aligned float64 zeros for `load`, made inside a kernel."""
-    buffer = np.zeros((rows + 1) * DOUBLES)
-    start = -np.int64(buffer.ctypes.data) % CACHE_LINE // 8
-    return buffer[start : start + rows * DOUBLES].reshape(rows, DOUBLES)
 
 
 class Lanes(types.Type):

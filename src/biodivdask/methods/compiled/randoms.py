@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .kernels import apart, borrowing
-from .lanes import f32, load_like, width, zero_rows
+from .lanes import f32, load_like, width
+from .rows import zero_rows
 
 BUFFERED = 2048
 STREAMS = 64  # of xoshiro128+ (Blackman and Vigna 2021), side by side

@@ -29,8 +29,10 @@ def _by_size(group: np.ndarray) -> np.ndarray:
 
 
 def gains(data: GroupData, group: np.ndarray, numbers: range, seed: int) -> Arrays:
+    """The first of a test's sets of shuffles also has the data's own gain."""
     test = SplitTest(data, group, seed)
-    return {"observed": np.array(test.observed()), "shuffled": np.array([*test.shuffled(numbers)])}
+    observed = {} if numbers.start else {"observed": np.array(test.observed())}
+    return observed | {"shuffled": np.array([*test.shuffled(numbers)])}
 
 
 def supported(levels: np.ndarray, test: Callable[[int], Verdict]) -> np.ndarray:

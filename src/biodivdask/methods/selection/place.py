@@ -10,12 +10,21 @@ from scipy import sparse
 from ..labels import indicators
 from ..tree.assemblages import means_by
 
+FLAT = 1e-6  # of a slope's own spread; less is left by rounding, where plots lie in a line
+
 
 def planes(region: np.ndarray, points: np.ndarray) -> list[sparse.csr_array]:
-    """A level for each region, and its slopes east and north."""
+    """A level for each region, and two slopes. They are uncorrelated, so few steps fit them."""
     levels = indicators(region)
-    offsets = points.T - means_by(levels.indices, points.T)[:, levels.indices]
-    offsets = offsets.round(9)  # so that plots at one point have no slope
-    spread = np.sqrt(means_by(levels.indices, offsets**2))[:, levels.indices]
-    slopes = np.divide(offsets, spread, out=np.zeros_like(offsets), where=spread > 0)
-    return [levels, *(sparse.diags_array(axis) @ levels for axis in slopes)]
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return means_by(levels.indices, values[None])[0, levels.indices]
+
+    def scaled(offsets: np.ndarray, least: float = 0) -> np.ndarray:
+        spread = np.sqrt(mean(offsets**2))
+        return np.divide(offsets, spread, out=np.zeros_like(offsets), where=spread > least)
+
+    # Rounded, so that plots at one point have no slope.
+    east, north = (scaled((axis - mean(axis)).round(9)) for axis in points.T)
+    across = scaled(north - east * mean(east * north), FLAT)
+    return [levels, *(sparse.diags_array(slope) @ levels for slope in (east, across))]

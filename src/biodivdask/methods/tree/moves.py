@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiled.kernels import borrowing, kernel
-from ..compiled.lanes import DOUBLES, double_rows, load, multiply_add, store
+from ..compiled.lanes import DOUBLES, load, multiply_add, store
+from ..compiled.rows import double_rows
 from .means import Response, in_column, motif_mean
 from .model import Level
 from .motifs import INDEX, Lists, MotifCells, span

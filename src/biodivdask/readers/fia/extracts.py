@@ -33,7 +33,7 @@ def extract_range(files: Files, name: str, content: str, part: Range) -> dict[st
     """
     seen = files[name, content]
     with suppress(InputError), tables_in(seen.path) as [table]:
-        if Seen.of(seen.path) == seen:
+        if seen.is_current():
             arrays = {"0": table.within(part).extract()}
-            return arrays if Seen.of(seen.path) == seen else {}
+            return arrays if seen.is_current() else {}
     return {}

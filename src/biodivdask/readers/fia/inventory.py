@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -91,21 +92,17 @@ class Inventory:
         wanted: pc.Expression | None = None,
         watch: Callable[[pa.Table], None] | None = None,
     ) -> Rows:
-        keys = pd.Index(visits["CN"], dtype=object)
+        # By a visit's row in PLOT. The last is for those that it lacks.
+        position_of = np.full(len(self._known) + 1, -1)
+        position_of[visits.index] = np.arange(len(visits))
         filled = [column for column in REQUIRED[kind] if column not in ("PLT_CN", "DIA")]
         files, seen, total = [], [], 0
         for table in self.tables[kind]:
-            parts, found = [], pd.Series(False, index=visits.index)
+            parts, found = [], np.zeros(len(visits), bool)
             for batch in table.batches(columns):
                 total += len(batch) - batch[filled[-1]].null_count
-                # Each key is looked up once, not once for each of its trees.
-                encoded = batch["PLT_CN"].combine_chunks().dictionary_encode(null_encoding="encode")
-                distinct = encoded.dictionary.to_numpy(zero_copy_only=False)
-                position = keys.get_indexer(distinct)
-                others = distinct[position < 0]
-                self.unknown |= set(others[self._known.get_indexer(others) < 0]) - {"", None}
-                found.iloc[position[position >= 0]] = True
-                position = position[encoded.indices.to_numpy()]
+                position = position_of[self._rows_in_plot(batch["PLT_CN"])]
+                found[position[position >= 0]] = True
                 batch = (
                     batch.drop_columns("PLT_CN")
                     .append_column("visit", pa.array(visits.index.to_numpy()[position]))
@@ -126,8 +123,16 @@ class Inventory:
             files.append(rows)
             seen.append(found)
         _require_apart(self.tables[kind], [visits["CN"][found] for found in seen])
-        found = pd.concat(seen, axis=1).any(axis=1)
-        return Rows(pd.concat(files, ignore_index=True), found, total)
+        in_any = pd.Series(np.any(seen, axis=0), visits.index)
+        return Rows(pd.concat(files, ignore_index=True), in_any, total)
+
+    def _rows_in_plot(self, keys: pa.ChunkedArray) -> np.ndarray:
+        """Each key is looked up once, not once for each of its trees. An unknown one gives -1."""
+        encoded = keys.combine_chunks().dictionary_encode(null_encoding="encode")
+        distinct = encoded.dictionary.to_numpy(zero_copy_only=False)
+        rows = self._known.get_indexer(distinct)
+        self.unknown |= set(distinct[rows < 0]) - {"", None}
+        return rows[encoded.indices.to_numpy()]
 
 
 def require_coverage(kind: str, visits: pd.DataFrame, found: pd.Series) -> None:

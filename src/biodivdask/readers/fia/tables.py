@@ -279,9 +279,6 @@ class Release:
     hashing: dict[Path, Future[str]]  # the files that are read, while they are parsed
     seen: dict[Path, Seen]  # before that began
 
-    def has_changed(self) -> bool:
-        return any(Seen.of(path) != seen for path, seen in self.seen.items())
-
 
 @contextmanager
 def find_tables(paths: Sequence[Path]) -> Iterator[Release]:

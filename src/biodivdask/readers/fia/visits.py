@@ -2,9 +2,11 @@
 
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset
 
 from ...errors import InputError
 from ..settings import FiaFilter
@@ -113,16 +115,18 @@ class KeptVisits:
         self.trees = trees.assign(stems=on_subplot_footing(trees, self.visits))
 
     def _watch(self, trees: pa.Table) -> None:
-        own = ~self._is_earlier[trees["visit"].to_numpy()]
-        trees = trees.select(["STATUSCD", "SUBP", "DIA"]).filter(own)
-        for reason, passes in {
+        left = ~self._is_earlier[trees["visit"].to_numpy()]
+        rules = {
             "dead or gone": LIVE,
             "beyond the four subplots": ON_THE_SUBPLOTS,
             "live but with no diameter": pc.field("DIA").is_valid(),
             "of another size": is_counted(pc.field("DIA"), self.rules),
-        }.items():
-            before, trees = len(trees), trees.filter(passes)
-            self.uncounted[reason] += before - len(trees)
+        }
+        passing = pyarrow.dataset.dataset(trees).to_table(columns=rules, use_threads=False)
+        for reason in rules:
+            passes = passing[reason].fill_null(False).to_numpy()
+            self.uncounted[reason] += int(np.count_nonzero(left & ~passes))
+            left &= passes
 
     def _select_stocked(self) -> None:
         trees, rules, visits = self.trees, self.rules, self.visits.index.to_series()

@@ -3,13 +3,11 @@
 import csv
 import io
 import lzma
-import os
 import re
 import zipfile
 import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from copy import copy
 from itertools import batched, islice
@@ -26,8 +24,7 @@ from ...locations import reaching
 from .header import NOTE_ROWS, ROWS_SEEN, find_header, is_known, skipped_note
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
-BLOCK_BYTES = NARROWED_BYTES = 1 << 22
-THREADS = min(os.process_cpu_count() or 1, 4)  # more would only wait for the file
+BLOCK_BYTES = 1 << 22
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _NOT_TEXT = "Save it as 'CSV UTF-8', or name its encoding with --encoding."
 
@@ -121,9 +118,13 @@ class Delimited:
         if lines.count > self._lines + rows + len(self.blank_rows):  # some cell has a line break
             deque(self.batches(dict.fromkeys(range(len(self.columns)), pa.string())), maxlen=0)
 
+    @property
+    def _has_plain_line_ends(self) -> bool:
+        return "\n".encode(self.encoding) == b"\n"
+
     def through(self, opener: Opener, has_header: bool) -> Self:
         """A part of the same file."""
-        if "\n".encode(self.encoding) != b"\n":
+        if not self._has_plain_line_ends:
             raise InputError(f"{self.name} is in {self.encoding}, so it cannot be cut into lines.")
         part = copy(self)
         part._opener, part._lines = opener, self._lines if has_header else 0
@@ -135,7 +136,7 @@ class Delimited:
         From the first row that is out of the ordinary, `batches` takes over, and names any fault.
         """
         given = 0
-        if self._quoted and "\n".encode(self.encoding) == b"\n":
+        if self._quoted and self._has_plain_line_ends:
             with closing(self._narrowed_blocks(types)) as blocks:
                 for block in blocks:
                     if block is None:
@@ -150,42 +151,13 @@ class Delimited:
             given = max(given - len(batch), 0)
 
     def _narrowed_blocks(self, types: Mapping[int, pa.DataType]) -> Generator[pa.Table | None]:
-        from .narrowing import narrowed, padded_lines  # with numba, which is slow to import
+        from .narrowing import narrowed_tables  # with numba, which is slow to import
 
-        kept = np.isin(range(len(self.columns)), [*types, len(self.columns) - 1])
-
-        def parsed(lines: np.ndarray) -> pa.Table | None:
-            if (text := narrowed(lines, self.delimiter, kept)) is None:
-                return None
-            names = list(map(str, np.flatnonzero(kept)))
-            with suppress(pa.ArrowException, UnicodeError):
-                return arrow_csv.read_csv(
-                    pa.py_buffer(text),
-                    arrow_csv.ReadOptions(
-                        column_names=names,
-                        block_size=len(text) + 1,
-                        encoding=self.encoding,
-                        use_threads=False,
-                    ),
-                    arrow_csv.ParseOptions(delimiter=self.delimiter, ignore_empty_lines=False),
-                    self._converting(types),
-                )
-            return None
-
-        coming = deque[Future[pa.Table | None]]()
-        with (
-            reading(self.name),
-            self._opener() as raw,
-            io.BufferedReader(raw) as file,  # type: ignore[type-var]
-            ThreadPoolExecutor(THREADS) as threads,
-        ):
+        with reading(self.name), self._opener() as raw, io.BufferedReader(raw) as file:  # type: ignore[type-var]
             if b"\r" in b"".join(islice(file, self._lines)).replace(b"\r\n", b""):
                 yield None  # lines that end as on an old Mac
-            for lines in padded_lines(file, NARROWED_BYTES):
-                coming.append(threads.submit(parsed, lines))
-                if len(coming) > THREADS:
-                    yield coming.popleft().result()
-            yield from (future.result() for future in coming)
+            width, converting = len(self.columns), self._converting(types)
+            yield from narrowed_tables(file, self.delimiter, self.encoding, width, converting)
 
     def _converting(self, types: Mapping[int, pa.DataType]) -> arrow_csv.ConvertOptions:
         """Columns are named by their positions."""

@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
+from ...errors import InputError
 from ...locations import reaching
 
 
@@ -19,6 +20,12 @@ class Seen(NamedTuple):
         with reaching(path):
             status = path.stat()
         return cls(path.absolute(), status.st_size, status.st_mtime)
+
+    def is_current(self) -> bool:
+        try:
+            return Seen.of(self.path) == self
+        except InputError:
+            return False
 
 
 def file_hash(path: Path) -> str:

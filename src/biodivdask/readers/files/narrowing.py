@@ -1,23 +1,62 @@
 """Cutting a few columns out of wide text, which is far quicker than parsing all of it."""
 
 import io
-from collections.abc import Iterator
+import os
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from llvmlite import ir
 from numba import types
+from pyarrow import csv as arrow_csv
 
 from ...methods.compiled.kernels import borrowing, kernel
 from ...methods.compiled.lanes import intrinsic
 
+BLOCK_BYTES = 1 << 22
+THREADS = min(os.process_cpu_count() or 1, 4)  # more would only wait for the file
 STEP = 64  # bytes, each with a bit in a mask
 USUAL_LINE = 1 << 16  # bytes, at most
 QUOTE, LINE_END, RETURN = b'"\n\r'
 u64 = np.uint64
 
 
-def padded_lines(file: io.BufferedIOBase, size: int) -> Iterator[np.ndarray]:
+def narrowed_tables(
+    file: io.BufferedIOBase,
+    separator: str,
+    encoding: str,
+    width: int,
+    converting: arrow_csv.ConvertOptions,
+) -> Generator[pa.Table | None]:
+    """Block by block, the columns that `converting` names by position. None, for an unusual one."""
+    kept = np.isin(range(width), [*map(int, converting.include_columns), width - 1])
+    names = list(map(str, np.flatnonzero(kept)))
+    parsing = arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False)
+
+    def parsed(lines: np.ndarray) -> pa.Table | None:
+        if (text := _narrowed(lines, separator, kept)) is None:
+            return None
+        reading = arrow_csv.ReadOptions(
+            column_names=names, block_size=len(text) + 1, encoding=encoding, use_threads=False
+        )
+        with suppress(pa.ArrowException, UnicodeError):
+            return arrow_csv.read_csv(pa.py_buffer(text), reading, parsing, converting)
+        return None
+
+    coming = deque[Future[pa.Table | None]]()
+    with ThreadPoolExecutor(THREADS) as threads:
+        for lines in _padded_lines(file, BLOCK_BYTES):
+            coming.append(threads.submit(parsed, lines))
+            if len(coming) > THREADS:
+                yield coming.popleft().result()
+        yield from (future.result() for future in coming)
+
+
+def _padded_lines(file: io.BufferedIOBase, size: int) -> Iterator[np.ndarray]:
     """Blocks of whole lines, each followed by a step of spaces."""
     while read := file.readinto((block := np.empty(size + USUAL_LINE, np.uint8))[:size].data):
         line = b"" if block[read - 1] == LINE_END else file.readline().removesuffix(b"\n") + b"\n"
@@ -28,7 +67,7 @@ def padded_lines(file: io.BufferedIOBase, size: int) -> Iterator[np.ndarray]:
         yield block[: read + len(rest)]
 
 
-def narrowed(text: np.ndarray, separator: str, kept: np.ndarray) -> np.ndarray | None:
+def _narrowed(text: np.ndarray, separator: str, kept: np.ndarray) -> np.ndarray | None:
     """Of such a block: the columns that are `kept`, of which the last must be one.
 
     Nothing, if a row has too few cells or too many, or unusual quotation marks or line ends.
@@ -48,8 +87,8 @@ def _narrow(text: np.ndarray, separator: int, next_kept: np.ndarray, out: np.nda
         quoted = _between(quotes ^ (quoted >> u64(STEP - 1)))
         ends = _equal(text, first, separator) & ~quoted | breaks
         after_marks, marks = _after(ends | quotes, marks), ends | quotes
-        after_returns = _after(_equal(text, first, RETURN), returns)
-        returns = _equal(text, first, RETURN)
+        earlier_returns, returns = returns, _equal(text, first, RETURN)
+        after_returns = _after(returns, earlier_returns)
         if breaks & quoted or quotes & quoted & ~after_marks or after_returns & ~breaks:
             return -1
         if not breaks and column + _ones(ends) < next_kept[column]:

@@ -86,8 +86,9 @@ class ByClumps(Fitting):
         at_k = fits[["log_likelihood", "agreement"]].sel(K=k, community=slice(1, k))
         ranked = ranked_replicates(at_k["log_likelihood"].values)
         alike, shards = ranked[(at_k["agreement"].values[ranked] >= FOUND).all(axis=1)], []
-        for number in range(self.settings.starts):
-            source = int(alike[number % len(alike)])
+        costs = self.chains_costs(k)
+        for number, cost in enumerate(costs):
+            source = int(alike[number * self.settings.starts // len(costs) % len(alike)])
             fit = self.fit_shard(k, source).name
             arguments = {
                 "start": {name: results.load(fit, name) for name in STORED},
@@ -95,17 +96,17 @@ class ByClumps(Fitting):
                 **self._options("prior", "sweeps"),
             }
             label, about = f"chains-K{k}-{number}", f"K = {k}, replicate {source}"
-            cost = self.chains_cost(k)
             shards.append(Shard.of(label, chains, self.data_hash, arguments, cost, about))
         return shards
 
-    def chains_cost(self, k: int) -> Cost:
-        size = 4 * posterior.CHAINS * posterior.DRAWS * (k + 2) * self.tally.counts.shape[1]
-        usual = posterior.WARM_UP + max(
-            posterior.FEWEST_SWEEPS, posterior.most_sweeps(self.tally.counts.nnz) / 4
-        )
-        seconds = posterior.CHAINS * (self.settings.sweeps or usual) * sweep_seconds(self.tally, k)
-        return Cost(seconds, self._memory(k) + 8 * size, size)
+    def chains_costs(self, k: int) -> list[Cost]:
+        cells, species = self.tally.counts.nnz, self.tally.counts.shape[1]
+        together = posterior.chains_together(cells)
+        size = 4 * together * posterior.DRAWS * (k + 2) * species
+        usual = posterior.WARM_UP + max(posterior.FEWEST_SWEEPS, posterior.most_sweeps(cells) / 4)
+        seconds = together * (self.settings.sweeps or usual) * sweep_seconds(self.tally, k)
+        shards = self.settings.starts * posterior.CHAINS // together
+        return [Cost(seconds, self._memory(k) + 8 * size, size)] * shards
 
     def check_shards(self, draws: Mapping[str, np.ndarray]) -> list[Shard]:
         k, shards = draws["phi"].shape[1], []

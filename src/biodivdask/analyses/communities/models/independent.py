@@ -55,7 +55,7 @@ class ByMaximum(Fitting):
 
     def chains_shards(self, results: Results, fits: xr.Dataset, k: int) -> list[Shard]:
         ranked, shards = ranked_replicates(fits["log_likelihood"].sel(K=k).values), []
-        for number in range(self.settings.starts):
+        for number, cost in enumerate(self.chains_costs(k)):
             replicate = int(ranked[number % len(ranked)])
             theta, phi, _ = by_size(fits, replicate, k)
             arguments = {
@@ -65,14 +65,13 @@ class ByMaximum(Fitting):
                 "seeds": [self.settings.seed, k, number, _CHAINS],
             }
             label, about = f"chains-K{k}-{number}", f"K = {k}, replicate {replicate}"
-            cost = self.chains_cost(k)
             shards.append(Shard.of(label, chains, self.data_hash, arguments, cost, about))
         return shards
 
-    def chains_cost(self, k: int) -> Cost:
+    def chains_costs(self, k: int) -> list[Cost]:
         tally = self.shared.tally
         plots, species = tally.counts.shape
         size = 4 * chain_count(tally, k) * DRAWS * k * species
         sweeps = self.settings.sweeps or max(FEWEST_SWEEPS, int(most_sweeps(tally, k) / 1.5))
         memory = 6 * size + 12 * LANES * plots * k + 100 * tally.counts.nnz
-        return Cost(sweeps * sweep_seconds(tally, k), memory, size)
+        return [Cost(sweeps * sweep_seconds(tally, k), memory, size)] * self.settings.starts

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ...compiled.lanes import zero_rows
 from ...compiled.randoms import Randoms
+from ...compiled.rows import zero_rows
 from .model import Parameters, Records, Survey
 from .state import State
 from .sweeps import LEAST_PHI, sweep

@@ -13,20 +13,10 @@ import numpy as np
 
 from ...compiled.gammas import draw_gammas
 from ...compiled.kernels import apart, borrowing, kernel
-from ...compiled.lanes import (
-    WIDE,
-    f32,
-    highest,
-    load,
-    load_wide,
-    multiply_add,
-    store,
-    total,
-    width,
-    zero_rows,
-)
+from ...compiled.lanes import WIDE, f32, highest, load, load_wide, multiply_add, store, total, width
 from ...compiled.logarithms import quick_exp, quick_log
 from ...compiled.randoms import Randoms
+from ...compiled.rows import zero_rows
 from .chain import Chain, Plots
 from .model import Parameters, Records, Survey
 from .state import State
@@ -125,25 +115,35 @@ def _set_shapes(
 
 @apart
 def _set_mix(state: State, seen: np.ndarray, plot: int, mix: _Mix) -> None:
-    shape, rate = state.prior_of_n[0], state.prior_of_n[0] / state.prior_of_n[1]
-    whole, last = np.float64(total(load(state.alpha, 0))), len(state.tables)
+    communities = len(state.tables)
     for i in range(len(mix.log_weight)):
-        turn, power, all_clumps, constant = i % len(FLATTENING), mix.power[i], 0, 0.0
-        for k in range(last):
+        turn, all_clumps, constant = i % len(FLATTENING), 0, 0.0
+        for k in range(communities):
             clumps = int(seen[i // len(FLATTENING), plot, k])
-            mix.clumps[k * WIDE + i] = clumps * power
-            term = mix.terms[k, turn, min(clumps, REMEMBERED - 1)]
-            if clumps >= REMEMBERED - 1 or np.isnan(term):
-                term = _log_rising(state.alpha[0].lanes[k], clumps * power)
-                mix.terms[k, turn, min(clumps, REMEMBERED - 1)] = term
-            constant, all_clumps = constant + term, all_clumps + clumps
-        term = mix.terms[last, turn, min(all_clumps, REMEMBERED - 1)]
-        if all_clumps >= REMEMBERED - 1 or np.isnan(term):
-            steps = all_clumps * power
-            term = _log_rising(shape, steps) - _log_rising(whole, steps)
-            term -= shape * np.log1p(power / rate) + steps * np.log(rate + power)
-            mix.terms[last, turn, min(all_clumps, REMEMBERED - 1)] = term
-        mix.log_constant[i] = constant + term
+            mix.clumps[k * WIDE + i] = clumps * mix.power[turn]
+            constant += _remembered_term(state, mix, k, turn, clumps)
+            all_clumps += clumps
+        mix.log_constant[i] = constant + _remembered_term(state, mix, communities, turn, all_clumps)
+
+
+@borrowing
+def _remembered_term(state: State, mix: _Mix, k: int, turn: int, clumps: int) -> float:
+    if clumps >= REMEMBERED:
+        return _term(state, k, mix.power[turn], clumps)
+    if np.isnan(mix.terms[k, turn, clumps]):
+        mix.terms[k, turn, clumps] = _term(state, k, mix.power[turn], clumps)
+    return mix.terms[k, turn, clumps]
+
+
+@apart
+def _term(state: State, k: int, power: float, clumps: int) -> float:
+    """Of the constant: a community's, or after the last of them, that of N."""
+    steps = clumps * power
+    if k < len(state.tables):
+        return _log_rising(state.alpha[0].lanes[k], steps)
+    shape, rate = state.prior_of_n[0], state.prior_of_n[0] / state.prior_of_n[1]
+    rising = _log_rising(shape, steps) - _log_rising(total(load(state.alpha, 0)), steps)
+    return rising - (shape * np.log1p(power / rate) + steps * np.log(rate + power))
 
 
 @borrowing

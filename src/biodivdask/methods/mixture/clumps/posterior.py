@@ -23,6 +23,11 @@ def most_sweeps(cells: int) -> float:
     return min(EFFORT / cells, MOST_SWEEPS)
 
 
+def chains_together(cells: int) -> int:
+    """Chains that can never run longer need not be compared as they go, so each can have a core."""
+    return CHAINS if most_sweeps(cells) >= 2 * FEWEST_SWEEPS else 1
+
+
 def run_chains(
     survey: Survey, start: Parameters, prior: str, sweeps: int | None, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
@@ -34,7 +39,8 @@ def run_chains(
     plots, span = Plots(survey), sweeps // 2 if sweeps else FEWEST_SWEEPS
     count = min(DRAWS, span // 2 * 2)  # even, since a lone chain is compared half against half
     warm_up = sweeps - span // count * count if sweeps else WARM_UP
-    chains = [Chain(plots, start, None, rng, prior) for _ in range(CHAINS)]
+    cells = survey.tally.counts.nnz
+    chains = [Chain(plots, start, None, rng, prior) for _ in range(chains_together(cells))]
     by_chain: list[list[Parameters]] = [[] for _ in chains]
     for chain in chains:
         chain.advance(warm_up)
@@ -43,7 +49,7 @@ def run_chains(
             del kept[::2]
             kept += chain.draws(count - len(kept), span // count)
         draws = Parameters.stacked(map(Parameters.stacked, by_chain)).arrays()
-        may_double = sweeps is None and 2 * span <= most_sweeps(survey.tally.counts.nnz)
+        may_double = sweeps is None and 2 * span <= most_sweeps(cells)
         if not may_double or _has_mixed(start.composition(), draws["phi"]):
             return draws | {"sweeps": np.array(sweeps or warm_up + span)}
         span *= 2

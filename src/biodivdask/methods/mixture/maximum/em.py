@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...compiled.kernels import inlined, kernel
-from ...compiled.lanes import f32, load, multiply_add, store, total, zero_rows
+from ...compiled.lanes import f32, load, multiply_add, store, total
+from ...compiled.rows import zero_rows
 from ..model import Mixture
 from ..tally import PackedTally
 

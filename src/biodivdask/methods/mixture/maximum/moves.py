@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from ...compiled.kernels import kernel
-from ...compiled.lanes import load, padded, store, total
+from ...compiled.lanes import load, store, total
 from ...compiled.logarithms import x_log_x
+from ...compiled.rows import padded
 from ..model import Mixture
 from ..tally import PackedTally
 

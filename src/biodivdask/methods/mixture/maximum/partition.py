@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from ...compiled.kernels import inlined, kernel
-from ...compiled.lanes import load, padded, store
+from ...compiled.lanes import load, store
 from ...compiled.logarithms import x_log_x
+from ...compiled.rows import padded
 from ..model import Mixture
 from ..tally import PackedTally
 

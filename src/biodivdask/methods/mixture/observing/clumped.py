@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiled.kernels import apart, borrowing
-from ...compiled.lanes import count_below, f32, indicator, load, padded
+from ...compiled.lanes import count_below, f32, indicator, load
 from ...compiled.randoms import Randoms, uniforms
+from ...compiled.rows import padded
 from ..clumps.model import Parameters, Records
 from .sizes import draw_log_sizes, mean_where_present, size_bounds
 

@@ -46,9 +46,8 @@ def draw_log_sizes(
     """A Metropolis step for each species, under a normal prior whose moments are drawn too."""
     species, mean, squares = len(log_size), 0.0, 0.0
     for s in range(species):
-        log_size[s] = min(
-            max(log_size[s], bounds[0, s]), bounds[1, s]
-        )  # if it began on other plots
+        # The chain may have begun on other plots.
+        log_size[s] = min(max(log_size[s], bounds[0, s]), bounds[1, s])
         mean += log_size[s] / species
     for value in log_size:
         squares += (value - mean) ** 2

@@ -14,8 +14,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from ...compiled.lanes import padded
 from ...compiled.randoms import Randoms
+from ...compiled.rows import padded
 from ..model import Mixture
 from ..tally import Tally
 from .assignments import (

@@ -58,9 +58,8 @@ def _copies(
 
 def summarised(theta_draws: np.ndarray, imputed_draws: np.ndarray) -> dict[str, np.ndarray]:
     """Draws are the last axis."""
-    theta_low, theta_high = interval(np.sort(theta_draws), -1).astype(
-        np.float32
-    )  # quicker if sorted
+    in_order = np.sort(theta_draws)  # quicker than the partitions that a quantile would make
+    theta_low, theta_high = interval(in_order, -1).astype(np.float32)
     low, high, middle = np.quantile(imputed_draws, [*INTERVAL, 0.5], axis=-1, method="inverted_cdf")
     return {
         "theta": theta_draws.mean(axis=-1),

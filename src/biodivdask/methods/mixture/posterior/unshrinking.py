@@ -19,7 +19,8 @@ import numpy as np
 from scipy import sparse
 
 from ...compiled.kernels import kernel
-from ...compiled.lanes import f32, load, multiply_add, padded, store, total
+from ...compiled.lanes import f32, load, multiply_add, store, total
+from ...compiled.rows import padded
 from ..tally import Tally
 from .change import unmixing
 
