@@ -185,3 +185,11 @@ def test_two_communities_follow_a_real_gradient(shared, table, model, gradient, 
     sites = pd.read_csv(shared / "kinds" / f"{table.rpartition('_')[0]}_sites.csv")
     assert best.attrs["model"] == model
     assert abs(sites[gradient].corr(pd.Series(best.theta.values[:, 0]), "spearman")) > least
+
+
+@pytest.mark.slow
+def test_portals_rodents_are_scored_once_their_chains_have_settled(shared):
+    """Their priors drift for hundreds of sweeps, and a chain of 256 scores about -25.75."""
+    path = shared / "community" / "portal_counts_adjusted.csv"
+    fits = fit(bd.read_table(path, blank="missing", merge="all"), k=7)
+    assert fits.heldout.mean() > -25.66

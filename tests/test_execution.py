@@ -14,6 +14,7 @@ from distributed import Client, LocalCluster, get_task_stream
 
 import biodivdask as bd
 from biodivdask.analyses.simulation.inventory import write_inventory
+from biodivdask.methods.mixture.clumps import replicate
 from biodivdask.methods.simulation.data import simulate_forest
 
 from .support import LOOPBACK, alive, listening, wait_for
@@ -42,15 +43,33 @@ def stored(store):
     return bd.open_run(store)["communities"].to_dataset()
 
 
+@pytest.fixture
+def started(monkeypatch):
+    """For each local cluster, whether it was of processes."""
+    kinds = []
+
+    def recorded(**options):
+        kinds.append(options["processes"])
+        return LocalCluster(**options)
+
+    monkeypatch.setattr("biodivdask.engine.clusters.connect.LocalCluster", recorded)
+    return kinds
+
+
 @pytest.mark.slow
-def test_one_worker_and_two_agree(inventory, expected, tmp_path, cli):
+def test_one_worker_and_two_agree(inventory, expected, tmp_path, cli, started, monkeypatch):
+    assert cli(*arguments(inventory, tmp_path / "small", "--workers", 2))[0] == 0
+    xr.testing.assert_identical(stored(tmp_path / "small"), expected)
+    monkeypatch.setattr("biodivdask.engine.plan.Stage.least_for_processes", 0)
     assert cli(*arguments(inventory, tmp_path, "--workers", 2))[0] == 0
+    assert started == [False, True]
     xr.testing.assert_identical(stored(tmp_path), expected)
     xr.testing.assert_identical(bd.fit_communities(inventory, workers=2, **SWEEP), expected)
 
 
 @pytest.mark.slow
-def test_one_worker_and_two_agree_by_default_and_a_run_resumes(forest, tmp_path, cli):
+def test_one_worker_and_two_agree_by_default_and_a_run_resumes(forest, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr("biodivdask.engine.plan.Stage.least_for_processes", 0)
     command = ["communities", forest, "--replicates=2", "--sweeps=128", "--store"]
     for workers in 1, 2:
         assert cli(*command, tmp_path / str(workers), "--workers", workers)[0] == 0
@@ -73,6 +92,37 @@ def test_idle_cores_fit_ahead_and_the_run_is_the_same(forest, tmp_path):
         xr.testing.assert_identical(bd.fit_communities(forest, store=tmp_path, **options), alone)
     assert 16 not in alone.K
     assert len(list(tmp_path.glob("shards/K16-*"))) == 2
+
+
+@pytest.mark.slow
+def test_a_fit_ahead_may_fail_unless_the_sweep_needs_it(forest, monkeypatch):
+    options = {"replicates": 2, "intervals": "none", "progress": False}
+    alone = bd.fit_communities(forest, workers=1, **options)
+
+    def failing(survey, place, k, *others):
+        if k == unlucky:
+            raise MemoryError
+        return replicate.fit(survey, place, k, *others)
+
+    monkeypatch.setattr("biodivdask.analyses.communities.shards.clumps.fit", failing)
+    unlucky = 16
+    xr.testing.assert_identical(bd.fit_communities(forest, workers=12, **options), alone)
+    unlucky = 3
+    with pytest.raises(bd.RunError, match="K = 3, replicate 0: MemoryError"):
+        bd.fit_communities(forest, workers=12, **options)
+
+
+@pytest.mark.slow
+def test_each_chain_of_a_large_table_is_a_shard(forest, tmp_path, monkeypatch):
+    options = {"k": 3, "replicates": 2, "workers": 1, "progress": False}
+    usual = bd.fit_posterior(forest, store=tmp_path / "usual", **options)
+    monkeypatch.setattr("biodivdask.methods.mixture.clumps.posterior.EFFORT", 1)
+    large = bd.fit_posterior(forest, store=tmp_path / "large", **options)
+    for name, shards in ("usual", 2), ("large", 4):
+        assert len(list(tmp_path.glob(f"{name}/shards/chains-*"))) == shards
+    assert large.chains == large.pooled_chains == usual.chains == 4
+    assert large.rhat.median() < 1.05
+    xr.testing.assert_allclose(large.phi, usual.phi, atol=0.02)
 
 
 @pytest.mark.slow
@@ -167,6 +217,7 @@ def test_a_run_lets_only_its_owner_in_and_stops_in_the_middle_of_a_shard(
             os.killpg(driver.pid, stop)
         _, errors = driver.communicate(timeout=25)
     wait_for(lambda: not any(map(alive, processes)))
+    assert (len(processes) > 3) == (workers == 2)
     assert addresses == {"127.0.0.1"}
     assert answers == {b""}
     assert driver.returncode == 130

@@ -14,6 +14,7 @@ import pytest
 import xarray as xr
 
 import biodivdask as bd
+from biodivdask.readers.files.hashes import file_hash
 from biodivdask.store.claims import claimed
 from biodivdask.store.folder import Store
 
@@ -337,6 +338,26 @@ def test_unchanged_files_are_not_read_again_but_a_change_to_any_is_seen(tmp_path
         os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
         assert cli(*command)[0] == 0
         assert len(bd.runs("store")) == runs
+
+
+def test_a_file_that_is_replaced_once_hashed_is_not_known_by_that_hash(
+    trees, tmp_path, monkeypatch
+):
+    table, study = tmp_path / "t.csv", tmp_path / "study.toml"
+    sweep = 'model = "independent"\nk = 2\nreplicates = 1\nintervals = "none"\n'
+    study.write_text(f'inputs = "t.csv"\nstore = "store"\n[communities]\n{sweep}')
+
+    def hash_and_replace(path):
+        content = file_hash(path)
+        trees[:20].to_csv(table)
+        return content
+
+    trees.to_csv(table)
+    with monkeypatch.context() as patch:
+        patch.setattr("biodivdask.engine.repeats.file_hash", hash_and_replace)
+        assert bd.run_study(study, workers=1)["data"].sizes["plot"] == 20
+    trees.to_csv(table)
+    assert bd.run_study(study, workers=1)["data"].sizes["plot"] == 30
 
 
 @pytest.mark.slow

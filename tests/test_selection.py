@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import biodivdask as bd
-from biodivdask.methods.selection.covariates import Covariates
+from biodivdask.methods.selection.covariates import Covariates, parameters_of
 from biodivdask.methods.selection.data import Adjustment, GroupData
+from biodivdask.methods.selection.place import planes
 from biodivdask.methods.selection.placing import refined
+from biodivdask.methods.selection.regression import Regression
 from biodivdask.methods.tree.assemblages import Assemblages
 from biodivdask.methods.tree.model import MotifModel
 from biodivdask.methods.tree.repeats import TreeData
@@ -352,3 +354,18 @@ def test_a_long_job_says_so_before_it_starts(monkeypatch, capsys):
     errors = capsys.readouterr().err
     assert "The groups may take about" in errors
     assert "go without --importance" in errors
+
+
+def test_place_takes_each_regions_plane_and_nothing_more():
+    rng, region = np.random.default_rng(0), np.arange(36) // 9
+    points = rng.uniform([-94, 44], [-93, 45], (36, 2))
+    points[region == 1, 1] = 91 + points[region == 1, 0] / 2  # a transect
+    points[region == 2, 0] = -93.3  # one that runs north
+    points[region == 3] = points[-1]
+    values, terms = rng.normal(size=36), planes(region, points)
+    [left] = Regression(terms, np.ones(36)).residuals(values[None])
+    for own in (region == number for number in range(4)):
+        plain = np.column_stack([np.ones(9), points[own] - points[own].mean(axis=0)])
+        fitted = plain @ np.linalg.lstsq(plain, values[own], rcond=1e-8)[0]
+        np.testing.assert_allclose(left[own], values[own] - fitted, atol=1e-5)
+    assert parameters_of(terms) == 3 + 2 + 2 + 1 - 1
