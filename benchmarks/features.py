@@ -104,6 +104,7 @@ def main(stack):
     parser.add_argument(
         "--ways", nargs="+", help="cli, python or flow (default: all, but for tenfold)"
     )
+    parser.add_argument("--only", nargs="+", help="these features (default: all)")
     options, scratch = parser.parse_args(), Path(stack.enter_context(tempfile.TemporaryDirectory()))
     compile_kernels(scratch / "warm")
     for size in options.sizes:
@@ -114,6 +115,8 @@ def main(stack):
                 if way == "flow":
                     serve(serving, scratch / "server")
                 for name, command, script in features(path, size, folder):
+                    if options.only and name not in options.only:
+                        continue
                     if usage := timed(way, command, script, folder):
                         figures = f"{usage.seconds:7.1f} s{usage.driver_gb:6.2f} GB"
                         print(f"{size:8}{way:7}{name:14}{figures}", flush=True)

@@ -1,5 +1,6 @@
 """Timing a command and watching its memory."""
 
+import os
 import subprocess
 import sys
 import time
@@ -7,6 +8,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import psutil
+
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
 
 
 class Usage(NamedTuple):

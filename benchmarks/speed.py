@@ -27,7 +27,8 @@ ANALYSES = {
     "default": [],
     "default, K = 3 to 26": ["--k=3:26"],
     "independent": ["--model=independent"],
-    "default, one worker": ["--workers=1"],
+    "a sweep on one worker": ["--k=10:13", "--intervals=none", "--workers=1"],
+    "a sweep on two": ["--k=10:13", "--intervals=none", "--workers=2"],
 }
 # Rlda's seconds for a sweep, which were measured in R on another EPYC.
 RLDA = {

@@ -68,6 +68,16 @@ def test_one_worker_and_two_agree(inventory, expected, tmp_path, cli, started, m
 
 
 @pytest.mark.slow
+def test_a_large_part_has_processes_after_a_small_one(trees, tmp_path, cli, started, monkeypatch):
+    trees.assign(site=["a"] * 10 + ["b"] * 20).to_csv(table := tmp_path / "t.csv")
+    monkeypatch.setattr(
+        "biodivdask.engine.plan.Stage.repays_processes", lambda stage: len(started) > 0
+    )
+    assert cli(*arguments(table, tmp_path / "store", "--k=2", "--by=site", "--workers=2"))[0] == 0
+    assert started == [False, True]
+
+
+@pytest.mark.slow
 def test_one_worker_and_two_agree_by_default_and_a_run_resumes(forest, tmp_path, cli, monkeypatch):
     monkeypatch.setattr("biodivdask.engine.plan.Stage.least_for_processes", 0)
     command = ["communities", forest, "--replicates=2", "--sweeps=128", "--store"]

@@ -108,7 +108,8 @@ class Plan:
     def compute(self, runner: Runner, previous: xr.DataTree | None = None) -> Parts:
         """Compute the shards that are missing, and give the parts of a run, partly lazy."""
         runner.most_tasks = max(stage.most_tasks for stage in self.stages)
-        runner.processes = runner.processes and any(s.repays_processes() for s in self.stages)
+        if runner.may_use_processes:
+            runner.processes = any(stage.repays_processes() for stage in self.stages)
         parts: Parts = {}
         with runner:  # the cluster is let go before the run is written
             for stage in self.stages:

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..locations import Location, locate
 from ..readers.fia.tables import Release
-from ..readers.files.hashes import Seen, file_hash
+from ..readers.files.hashes import file_hash
 from ..readers.settings import DataMart, Inputs
 from ..settings import Settings
 from ..store.folder import Store
@@ -31,21 +31,22 @@ class Repeat:
         self._runner, self._store = runner, store
         self._name: str | None = None
         settings = {n: each for n, each in _as_given(study).items() if n not in _WHEREABOUTS}
-        files: list[Location] = [*_paths_in(settings), *filter(None, [study.table.join])]
-        if isinstance(source, Release):
+        self._files: list[Location] = [*_paths_in(settings), *filter(None, [study.table.join])]
+        if isinstance(source, Release):  # too large to hash twice
             self._seen, hashing = [*source.seen.values()], source.hashing
         else:
             self._seen, hashing = [], {}
-            files.append(source)
+            self._files.append(source)
         with suppress(InputError):  # the reader will say what is wrong
-            self._seen += [Seen.of(locate(file)) for file in files]
-            hashes = [file_hash(locate(file)) for file in files]
+            self._hashes = self._present_hashes()
             tables = [(path.name, content.result()) for path, content in hashing.items()]
-            self._name = f"study-{digest(BUILD, json.dumps(settings, default=str), hashes, tables)}"
+            if all(seen.is_current() for seen in self._seen):
+                given = json.dumps(settings, default=str)
+                self._name = f"study-{digest(BUILD, given, self._hashes, tables)}"
 
     def outcomes(self, own_runs_only: bool) -> dict[str, Outcome] | None:
         """By part, if each is still the latest run, and is whole."""
-        if not (self._name and self._runner.results.has(self._name) and self._is_current()):
+        if not self._name or not self._runner.results.has(self._name):
             return None
         runs, outcomes = list(published(self._store).values()), {}
         remembered = json.loads(load_kept(self._runner.results, self._name).item())
@@ -65,7 +66,13 @@ class Repeat:
 
     def _is_current(self) -> bool:
         """If a file has changed meanwhile, it is unknown which of its versions was read."""
-        return all(seen.is_current() for seen in self._seen)
+        with suppress(InputError):
+            same = self._present_hashes() == self._hashes
+            return same and all(seen.is_current() for seen in self._seen)
+        return False
+
+    def _present_hashes(self) -> list[str]:
+        return [file_hash(locate(file)) for file in self._files]
 
 
 def _as_given(settings: Settings) -> dict[str, Any]:

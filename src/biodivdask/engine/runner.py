@@ -48,8 +48,8 @@ class Runner(ExitStack):
         self.results, self.split, self.progress = results, resources.split, progress
         self.cluster = (cluster or Cluster()).replaced_by(resources)
         require_available(self.cluster)
-        # These two matter only when a local cluster is started.
-        self.processes = processes
+        # These matter only when a local cluster is started.
+        self.may_use_processes = self.processes = processes
         self.most_tasks = sys.maxsize
         self.claim: Path | None = None  # on a store that workers may be able to reach
         self._shared: dict[int, tuple[object, Future]] = {}
