@@ -7,6 +7,7 @@ from scipy.special import xlogy
 
 from biodivdask.methods.compiled import lanes, logarithms
 from biodivdask.methods.compiled.lanes import indicator, load, multiply_add, store
+from biodivdask.methods.compiled.rows import CACHE_LINE, double_rows, padded, zero_rows
 
 WIDTHS = {1: 8, 8: 8, 9: 16, 16: 16, 17: 24, 24: 24, 25: 32, 33: 48, 49: 64, 65: 96, 250: 256}
 
@@ -14,10 +15,10 @@ WIDTHS = {1: 8, 8: 8, 9: 16, 16: 16, 17: 24, 24: 24, 25: 32, 33: 48, 49: 64, 65:
 @pytest.mark.parametrize(("columns", "width"), WIDTHS.items())
 def test_rows_are_aligned_padded_with_zeros_and_apart(columns, width):
     matrix = np.random.default_rng(0).random((3, columns), np.float32)
-    rows = lanes.padded(matrix)
-    assert rows.ctypes.data % lanes.CACHE_LINE == 0
+    rows = padded(matrix)
+    assert rows.ctypes.data % CACHE_LINE == 0
     np.testing.assert_array_equal(rows["lanes"], np.pad(matrix, [(0, 0), (0, width - columns)]))
-    several = lanes.zero_rows(columns, first=2, second=3)
+    several = zero_rows(columns, first=2, second=3)
     several["first"]["lanes"] = 1
     assert (len(several["first"]), len(several["second"])) == (2, 3)
     assert not several["second"]["lanes"].any()
@@ -46,11 +47,11 @@ def test_each_operation_is_numpys_in_every_lane(width):
     pair = np.random.default_rng(1).normal(size=(2, lanes.DOUBLES if doubles else width))
     pair[1, ::3] = pair[0, ::3]
     if doubles:
-        rows, out = lanes.double_rows(2), lanes.double_rows(12)
+        rows, out = double_rows(2), double_rows(12)
         rows[:] = pair
-        assert rows.ctypes.data % lanes.CACHE_LINE == 0
+        assert rows.ctypes.data % CACHE_LINE == 0
     else:
-        rows, out = lanes.padded(pair), lanes.padded(np.zeros((12, width)))
+        rows, out = padded(pair), padded(np.zeros((12, width)))
     total = operations(rows, out)
     (a, b), found = (each if doubles else each["lanes"] for each in (rows, out))
     exact = [a + b, a - b, a * b, a / b, np.maximum(a, b), np.minimum(a, 0.25), a * 3 - 1]
@@ -74,7 +75,7 @@ def apply_x_log_x(rows):
 
 def test_x_log_x_has_about_six_digits_and_is_zero_at_zero():
     x = np.concatenate([[0, 1], np.geomspace(1e-12, 3e9, 12_000), np.linspace(0.5, 2, 11_998)])
-    rows = lanes.padded(x.reshape(-1, 24))
+    rows = padded(x.reshape(-1, 24))
     x = rows["lanes"].ravel().astype(float)
     apply_x_log_x(rows)
     found = rows["lanes"].ravel()
@@ -109,8 +110,8 @@ def test_the_samplers_operations_are_numpys(width):
     pair = np.random.default_rng(2).integers(1, 50, (2, width)).astype(np.float32)
     pair[1, ::3], pair[0, 1] = pair[0, ::3], 20
     (a, b), flat = pair, np.arange(width + 3, dtype=np.float32)
-    out = lanes.padded(np.zeros((3, width)))
-    found = for_sampling(lanes.padded(pair), flat, out)
+    out = padded(np.zeros((3, width)))
+    found = for_sampling(padded(pair), flat, out)
     down_columns = a.reshape(-1, 8).T.cumsum().reshape(8, -1).T.ravel()
     np.testing.assert_array_equal(out["lanes"], [down_columns, np.sqrt(a), flat[3:]])
     assert found == (-a.min(), b.max(), width, ((a < b).sum(), (a < 20).sum(), width))
@@ -126,7 +127,7 @@ def apply_log_and_exp(logs, powers):
 def test_the_quick_log_and_exp_have_about_six_digits():
     x = np.concatenate([[0], np.geomspace(1e-37, 1e37, 7999), np.linspace(0.5, 2, 8000)])
     x, y = x.astype(np.float32), np.linspace(-87, 87, 16_000, dtype=np.float32)
-    logs, powers = lanes.padded(x.reshape(-1, 8)), lanes.padded(y.reshape(-1, 8))
+    logs, powers = padded(x.reshape(-1, 8)), padded(y.reshape(-1, 8))
     apply_log_and_exp(logs, powers)
     at_zero, *found = logs["lanes"].ravel()
     assert -100 < at_zero < found[0]
