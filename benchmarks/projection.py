@@ -61,9 +61,11 @@ def project(driver, rounds, cores):
     return seconds, (driver + sum(map(sum, stages))) / (cores * seconds)
 
 
-def analyse(size, folder, seed):
-    write_inventory(simulate_forest(*SIZES[size], seed=seed, clumping=4).counts, folder / "fia")
+def analyse(size, folder, options):
+    forest = simulate_forest(*SIZES[size], seed=options.seed, clumping=4)
+    write_inventory(forest.counts, folder / "fia")
     arguments = "communities", folder / "fia", "--store", folder / "store"
+    arguments += ("--replicates", options.replicates)
     whole, rounds = timed_rounds(*arguments)
     stages = Counter(driver=whole - sum(taken for _, taken, _ in rounds))
     for noun, taken, _ in rounds:
@@ -73,6 +75,10 @@ def analyse(size, folder, seed):
         f"== Peak memory so far: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB"
     )
     print(f"== Nothing to do: {measure('-m', 'biodivdask', *arguments)}")
+    for noun, _, own in rounds:
+        print(
+            f"== {len(own)} {noun}: {sum(own):.0f} s in all, the longest {max(own, default=0):.1f} s"
+        )
     for cores in 2, 16, 64, 256:
         seconds, busy = project(stages["driver"], rounds, cores)
         print(f"== {cores} cores: {seconds:.0f} s, {busy:.0%} busy", flush=True)
@@ -82,7 +88,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", default=list(SIZES))
     parser.add_argument("--seed", type=int, default=401)
+    parser.add_argument("--replicates", type=int, default=10)
     options = parser.parse_args()
     for size in options.sizes:
         with tempfile.TemporaryDirectory() as scratch:
-            analyse(size, Path(scratch), options.seed)
+            analyse(size, Path(scratch), options)

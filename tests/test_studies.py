@@ -57,9 +57,11 @@ def test_the_cube_is_the_tree_of_each_fits_communities(run):
         if (replicate, k) == (best, 3):
             theta = run["posterior"].theta.sel(K=3, plot=groups["plot"])
         presence, observed = theta.values > 0.2, groups.observed.values
-        plain = Plain(presence, observed, np.ones(1))
-        levels = plain.tree(np.zeros(k, int), k)
-        for group, level, scores in zip(at.group.values, levels, plain.scores(levels), strict=True):
+        seen = presence.any(axis=0)  # a spare community may be in no plot, and so in no group
+        assert not at.group.values[:, ~seen].any()
+        plain, depth = Plain(presence[:, seen], observed, np.ones(1)), seen.sum()
+        levels, found = plain.tree(np.zeros(depth, int), depth), at.group.values[:depth, seen]
+        for group, level, scores in zip(found, levels, plain.scores(levels), strict=True):
             assert same_partition(group, level)
             for name in "r2_tree", "efficiency_tree", "aicc_tree":
                 assert at[name].sel(sigma=group.max()).item() == pytest.approx(scores[name])
