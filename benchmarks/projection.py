@@ -76,9 +76,8 @@ def analyse(size, folder, options):
     )
     print(f"== Nothing to do: {measure('-m', 'biodivdask', *arguments)}")
     for noun, _, own in rounds:
-        print(
-            f"== {len(own)} {noun}: {sum(own):.0f} s in all, the longest {max(own, default=0):.1f} s"
-        )
+        longest = max(own, default=0)
+        print(f"== {len(own)} {noun}: {sum(own):.0f} s in all, the longest {longest:.1f} s")
     for cores in 2, 16, 64, 256:
         seconds, busy = project(stages["driver"], rounds, cores)
         print(f"== {cores} cores: {seconds:.0f} s, {busy:.0%} busy", flush=True)
