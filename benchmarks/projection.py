@@ -61,11 +61,10 @@ def project(driver, rounds, cores):
     return seconds, (driver + sum(map(sum, stages))) / (cores * seconds)
 
 
-def analyse(size, folder, options):
-    forest = simulate_forest(*SIZES[size], seed=options.seed, clumping=4)
+def analyse(size, folder, seed):
+    forest = simulate_forest(*SIZES[size], seed=seed, clumping=4)
     write_inventory(forest.counts, folder / "fia")
     arguments = "communities", folder / "fia", "--store", folder / "store"
-    arguments += ("--replicates", options.replicates)
     whole, rounds = timed_rounds(*arguments)
     stages = Counter(driver=whole - sum(taken for _, taken, _ in rounds))
     for noun, taken, _ in rounds:
@@ -87,8 +86,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", default=list(SIZES))
     parser.add_argument("--seed", type=int, default=401)
-    parser.add_argument("--replicates", type=int, default=10)
     options = parser.parse_args()
     for size in options.sizes:
         with tempfile.TemporaryDirectory() as scratch:
-            analyse(size, Path(scratch), options)
+            analyse(size, Path(scratch), options.seed)

@@ -23,9 +23,13 @@ def most_sweeps(cells: int) -> float:
     return min(EFFORT / cells, MOST_SWEEPS)
 
 
+def _may_double(span: int, cells: int) -> bool:
+    return 2 * span <= most_sweeps(cells)
+
+
 def chains_together(cells: int) -> int:
     """Chains that can never run longer need not be compared as they go, so each can have a core."""
-    return CHAINS if most_sweeps(cells) >= 2 * FEWEST_SWEEPS else 1
+    return CHAINS if _may_double(FEWEST_SWEEPS, cells) else 1
 
 
 def run_chains(
@@ -49,7 +53,7 @@ def run_chains(
             del kept[::2]
             kept += chain.draws(count - len(kept), span // count)
         draws = Parameters.stacked(map(Parameters.stacked, by_chain)).arrays()
-        may_double = sweeps is None and 2 * span <= most_sweeps(cells)
+        may_double = sweeps is None and _may_double(span, cells)
         if not may_double or _has_mixed(start.composition(), draws["phi"]):
             return draws | {"sweeps": np.array(sweeps or warm_up + span)}
         span *= 2
